@@ -1,0 +1,1 @@
+"""Order-replay incident analysis as a Dagster asset graph."""

@@ -1,0 +1,1 @@
+"""Files to validated tables. All knowledge of input formats lives here."""

@@ -1,0 +1,29 @@
+"""`provenance.json`: which parts of an incident were reconstructed from a FIX log, and how surely."""
+
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict
+
+
+class Caveat(BaseModel):
+    """Something that the reader of the runbook must know, as a full sentence in each of its languages."""
+
+    model_config = ConfigDict(frozen=True)
+
+    code: str
+    en: str
+    ko: str
+
+
+class Provenance(BaseModel):
+    """The defaults describe an incident whose evidence is all first-hand."""
+
+    model_config = ConfigDict(frozen=True)
+
+    format: Literal[1] = 1
+    logs: tuple[str, ...] = ()
+    reconstructed: tuple[Literal["signals", "checkpoint", "incident", "policy"], ...] = ()
+    crash_found: bool = True
+    # Inclusive ranges of the offsets whose messages were paired by content.
+    inferred_offsets: tuple[tuple[int, int], ...] = ()
+    caveats: tuple[Caveat, ...] = ()
