@@ -1,0 +1,151 @@
+"""The venue: its rules, its book, and its own record of what happened. Nothing here is left to chance."""
+
+from dataclasses import dataclass
+from decimal import Decimal
+
+from replay_assets.simulation.scenarios import IdCheck
+
+_ZERO = Decimal(0)
+
+
+@dataclass(slots=True)
+class Message:
+    """As in FIX, the `qty` of a replace includes what has already filled."""
+
+    run_id: str
+    offset: int
+    msg_type: str
+    clordid: str
+    orig_clordid: str
+    symbol: str
+    side: str
+    qty: Decimal
+    price: Decimal
+    sent_at: int = 0
+
+
+@dataclass(slots=True, eq=False)
+class Order:
+    """One accepted `new`, at its current ID and terms."""
+
+    offset: int
+    clordid: str
+    symbol: str
+    side: str
+    qty: Decimal
+    price: Decimal
+    filled: Decimal = _ZERO
+    closed: bool = False
+
+    @property
+    def open_qty(self) -> Decimal:
+        return _ZERO if self.closed else self.qty - self.filled
+
+
+@dataclass(slots=True)
+class Verdict:
+    """Either the order that the message made or changed, or the reason for rejecting it."""
+
+    message: Message
+    order: Order | None = None
+    rejection: str | None = None
+    delivered: bool = True
+
+
+@dataclass(slots=True, eq=False)
+class Execution:
+    exec_id: str
+    kind: str
+    order: Order
+    qty: Decimal = _ZERO
+    price: Decimal = _ZERO
+    ref_exec_id: str = ""
+
+
+class Venue:
+    """`verdicts`, `orders` and `executions` are its record, oldest first. They stay empty unless it keeps one."""
+
+    def __init__(self, id_check: IdCheck, *, keep_record: bool) -> None:
+        self.verdicts: list[Verdict] = []
+        self.orders: list[Order] = []
+        self.executions: list[Execution] = []
+        self._id_check = id_check
+        self._keep_record = keep_record
+        self._book: dict[str, Order] = {}
+        self._used_ids: set[str] = set()
+        self._execution_count = 0
+
+    def receive(self, message: Message, *, over_limit: bool = False) -> Verdict:
+        rejection = self._objection(message) or ("credit_limit" if over_limit else None)
+        verdict = Verdict(message, None if rejection else self._accept(message), rejection)
+        if self._keep_record:
+            self.verdicts.append(verdict)
+        return verdict
+
+    def answers_to_its_id(self, order: Order) -> bool:
+        """False once it is closed, or a later order has taken the same ClOrdID."""
+        return self._book.get(order.clordid) is order
+
+    def live_orders(self) -> list[Order]:
+        """Those that a message can still reach."""
+        return [order for order in self._book.values() if order.open_qty]
+
+    def fill(self, order: Order, qty: Decimal, price: Decimal) -> Execution:
+        order.filled += qty
+        return self._execute("fill", order, qty, price)
+
+    def bust(self, fill: Execution) -> Execution:
+        """As in FIX, the quantity is open again unless the order has been closed."""
+        fill.order.filled -= fill.qty
+        return self._execute("bust", fill.order, ref_exec_id=fill.exec_id)
+
+    def close(self, order: Order) -> Execution:
+        self._remove(order)
+        return self._execute("closed", order)
+
+    def _objection(self, message: Message) -> str | None:
+        if self._is_duplicate(message.clordid):
+            return "duplicate_clordid"
+        if message.msg_type == "new":
+            return None
+        order = self._book.get(message.orig_clordid)
+        if order is None:
+            return "unknown_order"
+        if not order.open_qty or (message.msg_type == "replace" and message.qty <= order.filled):
+            return "too_late"
+        return None
+
+    def _is_duplicate(self, clordid: str) -> bool:
+        if self._id_check == "live":
+            return clordid in self._book and self._book[clordid].open_qty > 0
+        return clordid in self._used_ids
+
+    def _accept(self, message: Message) -> Order:
+        if self._id_check == "all":
+            self._used_ids.add(message.clordid)
+        if message.msg_type == "new":
+            order = Order(message.offset, message.clordid, message.symbol, message.side, message.qty, message.price)
+            if self._keep_record:
+                self.orders.append(order)
+        elif message.msg_type == "replace":
+            order = self._book.pop(message.orig_clordid)
+            order.clordid, order.qty, order.price = message.clordid, message.qty, message.price
+        else:
+            return self._remove(self._book[message.orig_clordid])
+        self._book[order.clordid] = order
+        return order
+
+    def _remove(self, order: Order) -> Order:
+        if self.answers_to_its_id(order):
+            del self._book[order.clordid]
+        order.closed = True
+        return order
+
+    def _execute(
+        self, kind: str, order: Order, qty: Decimal = _ZERO, price: Decimal = _ZERO, ref_exec_id: str = ""
+    ) -> Execution:
+        self._execution_count += 1
+        execution = Execution(f"E{self._execution_count:07d}", kind, order, qty, price, ref_exec_id)
+        if self._keep_record:
+            self.executions.append(execution)
+        return execution
