@@ -33,7 +33,7 @@ class Market:
             self._recent_orders.append(accepted)
         if self._recent_orders and self._dice.chance(self._scenario.fill_percent):
             order = self._dice.pick(self._recent_orders)
-            if order.open_qty and self._venue.answers_to_its_id(order):
+            if order.open_qty and self._venue.holds_its_id(order):
                 fill = self._fill(order, self._dice.pick(_FILLED_PERCENTS))
                 self._recent_fills.append(fill)
                 yield fill
@@ -41,12 +41,12 @@ class Market:
             fill = self._dice.pick(self._recent_fills)
             self._recent_fills.remove(fill)
             # A bust must not reopen an order under an ID that another order now has.
-            if fill.order.closed or self._venue.answers_to_its_id(fill.order):
+            if fill.order.closed or self._venue.holds_its_id(fill.order):
                 yield self._venue.bust(fill)
 
     def disconnect(self) -> Iterator[Execution]:
         if percent := self._scenario.cancel_on_disconnect_percent:
-            for order in self._venue.live_orders():
+            for order in self._venue.live_id_holders():
                 if self._dice.chance(percent):
                     yield self._venue.close(order)
 

@@ -72,6 +72,8 @@ class Venue:
         self._id_check = id_check
         self._keep_record = keep_record
         self._book: dict[str, Order] = {}
+        # Live orders whose ID a later order took, which only a venue that checks no IDs allows.
+        self._displaced: dict[str, list[Order]] = {}
         self._used_ids: set[str] = set()
         self._execution_count = 0
 
@@ -82,12 +84,11 @@ class Venue:
             self.verdicts.append(verdict)
         return verdict
 
-    def answers_to_its_id(self, order: Order) -> bool:
-        """False once it is closed, or a later order has taken the same ClOrdID."""
+    def holds_its_id(self, order: Order) -> bool:
+        """False once it is closed, or a later order has taken its ClOrdID: an execution could not then name it."""
         return self._book.get(order.clordid) is order
 
-    def live_orders(self) -> list[Order]:
-        """Those that a message can still reach."""
+    def live_id_holders(self) -> list[Order]:
         return [order for order in self._book.values() if order.open_qty]
 
     def fill(self, order: Order, qty: Decimal, price: Decimal) -> Execution:
@@ -100,7 +101,8 @@ class Venue:
         return self._execute("bust", fill.order, ref_exec_id=fill.exec_id)
 
     def close(self, order: Order) -> Execution:
-        self._remove(order)
+        self._release_id(order)
+        order.closed = True
         return self._execute("closed", order)
 
     def _objection(self, message: Message) -> str | None:
@@ -108,7 +110,7 @@ class Venue:
             return "duplicate_clordid"
         if message.msg_type == "new":
             return None
-        order = self._book.get(message.orig_clordid)
+        order = self._find(message.orig_clordid)
         if order is None:
             return "unknown_order"
         if not order.open_qty or (message.msg_type == "replace" and message.qty <= order.filled):
@@ -120,26 +122,42 @@ class Venue:
             return clordid in self._book and self._book[clordid].open_qty > 0
         return clordid in self._used_ids
 
+    def _find(self, clordid: str) -> Order | None:
+        """The newest live order with this ID, or else the filled one that holds it."""
+        holder = self._book.get(clordid)
+        if holder and holder.open_qty:
+            return holder
+        displaced = self._displaced.get(clordid)
+        return displaced[-1] if displaced else holder
+
     def _accept(self, message: Message) -> Order:
         if self._id_check == "all":
             self._used_ids.add(message.clordid)
-        if message.msg_type == "new":
+        order = self._find(message.orig_clordid)
+        if order:
+            self._release_id(order)
+        else:
             order = Order(message.offset, message.clordid, message.symbol, message.side, message.qty, message.price)
             if self._keep_record:
                 self.orders.append(order)
-        elif message.msg_type == "replace":
-            order = self._book.pop(message.orig_clordid)
-            order.clordid, order.qty, order.price = message.clordid, message.qty, message.price
+        if message.msg_type == "cancel":
+            order.closed = True
         else:
-            return self._remove(self._book[message.orig_clordid])
-        self._book[order.clordid] = order
+            order.clordid, order.qty, order.price = message.clordid, message.qty, message.price
+            self._take_id(order)
         return order
 
-    def _remove(self, order: Order) -> Order:
-        if self.answers_to_its_id(order):
+    def _take_id(self, order: Order) -> None:
+        holder = self._book.get(order.clordid)
+        if holder and holder.open_qty:
+            self._displaced.setdefault(order.clordid, []).append(holder)
+        self._book[order.clordid] = order
+
+    def _release_id(self, order: Order) -> None:
+        if self.holds_its_id(order):
             del self._book[order.clordid]
-        order.closed = True
-        return order
+        else:
+            self._displaced[order.clordid].remove(order)
 
     def _execute(
         self, kind: str, order: Order, qty: Decimal = _ZERO, price: Decimal = _ZERO, ref_exec_id: str = ""
