@@ -1,0 +1,55 @@
+"""One call's events, and which of them the broker has confirmed."""
+
+from collections import deque
+from itertools import takewhile
+
+from pika import spec
+
+from replay_assets.messaging._deadline import Deadline
+from replay_assets.messaging._errors import NackedError, ReturnedError
+from replay_assets.messaging._events import Event
+from replay_assets.messaging._link import Link
+
+_MAX_IN_FLIGHT = 1000
+
+
+class Delivery:
+    def __init__(self, exchange: str, events: list[Event]) -> None:
+        self._exchange = exchange
+        self.unconfirmed = {event.message_id: event for event in events}
+
+    def attempt(self, link: Link, deadline: Deadline) -> None:
+        """Send the unconfirmed events, and raise unless the broker confirms and routes them all."""
+        unsent = deque(self.unconfirmed.values())
+        in_flight: dict[int, str] = {}
+        returned: set[str | bytes | None] = set()
+        nacked = 0
+        while unsent or in_flight:
+            while unsent and len(in_flight) < _MAX_IN_FLIGHT and not link.wire.is_backed_up:
+                event = unsent.popleft()
+                in_flight[link.publish(self._exchange, event)] = event.message_id
+            answer = link.step(deadline, "a confirm")
+            if isinstance(answer, spec.BasicProperties):
+                returned.add(answer.message_id)  # A return has no tag, and an ack for the same event follows it.
+            elif isinstance(answer, spec.Basic.Ack | spec.Basic.Nack):
+                settled = _pop_settled(in_flight, answer)
+                if isinstance(answer, spec.Basic.Nack):
+                    nacked += len(settled)
+                else:
+                    for message_id in settled - returned:
+                        del self.unconfirmed[message_id]
+                # The last answer earns no time: a single event's retry has to fit in the same cap.
+                if settled and (unsent or in_flight):
+                    deadline.renew()
+        if nacked:
+            raise NackedError(f"the broker rejected {nacked} event(s); a queue may be full or unavailable")
+        if self.unconfirmed:
+            example = next(iter(self.unconfirmed.values())).routing_key
+            raise ReturnedError(f"no queue is bound to {self._exchange!r} for the routing key {example!r}")
+
+
+def _pop_settled(in_flight: dict[int, str], answer: spec.Basic.Ack | spec.Basic.Nack) -> set[str]:
+    last = answer.delivery_tag
+    tags = list(takewhile(lambda tag: tag <= last, in_flight)) if answer.multiple else [last]
+    # After an alarm, a tag may belong to an earlier call.
+    return {in_flight.pop(tag) for tag in tags if tag in in_flight}
