@@ -1,0 +1,1 @@
+pytest_plugins = ["replay_assets_tests.services.fixtures"]
