@@ -83,7 +83,8 @@ class Scenario:
         return bool(self.fill_percent or self.cancel_on_disconnect_percent)
 
 
-_PLAIN = Scenario(description="A crash in mid-batch with no fills, and a verdict for every message")
+# These are the kinds that benchmarks make large. No ID repeats, so the venue need not remember old ones.
+_PLAIN = Scenario(description="A crash in mid-batch with no fills, and a verdict for every message", id_check="live")
 
 DEFAULT_KIND = "mid-batch"
 
