@@ -3,6 +3,8 @@
 No error here quotes the URL or any part of it: in a malformed URL, any part may be a piece of the password.
 """
 
+import contextlib
+import ipaddress
 import re
 import ssl
 from dataclasses import dataclass, field
@@ -60,7 +62,7 @@ def _parse(url: str) -> BrokerUrl:
     if len(options) < len(pairs) or options.keys() - {"heartbeat"} - (_TLS_OPTIONS if secure else set()):
         raise _bad_url("the options are heartbeat and, with amqps, cacertfile, certfile and keyfile, each at most once")
     return BrokerUrl(
-        host=parts["ipv6"] or parts["name"].encode("idna").decode(),
+        host=_ipv6(parts["ipv6"]) if parts["ipv6"] else parts["name"].encode("idna").decode(),
         port=_uint16("port", parts["port"] or ("5671" if secure else "5672"), lowest=1),
         vhost=checked_name("the vhost", unquote(parts["vhost"] or "/", errors="strict")),
         user=_credential(parts["user"]),
@@ -68,6 +70,12 @@ def _parse(url: str) -> BrokerUrl:
         heartbeat=_uint16("heartbeat", options["heartbeat"], lowest=0) if "heartbeat" in options else None,
         tls=_tls_context(options) if secure else None,
     )
+
+
+def _ipv6(text: str) -> str:
+    with contextlib.suppress(ValueError):
+        return str(ipaddress.IPv6Address(text))
+    raise _bad_url("the host in brackets is not an IPv6 address")
 
 
 def _uint16(what: str, text: str, lowest: int) -> int:

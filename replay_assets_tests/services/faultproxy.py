@@ -13,6 +13,7 @@ from replay_assets_tests.services.ports import LOOPBACK
 _CHUNK_BYTES = 65536
 _TICK_SECONDS = 0.01
 _DRIP_SECONDS = 0.2
+_THROTTLED_BYTES_PER_SECOND = 1_400_000
 
 
 class Fault(enum.Enum):
@@ -21,6 +22,7 @@ class Fault(enum.Enum):
     LOSE_REPLIES = "forward requests and discard replies"
     TRICKLE = "forward replies one byte at a time"
     STALL = "stop reading from the client, so that a large write blocks"
+    THROTTLE = "forward requests slowly but steadily"
     GARBLE = "invert every byte of the replies"
     RESET = "abort the connection"
 
@@ -150,6 +152,8 @@ class _Relay(threading.Thread):
         if not request:
             raise ConnectionResetError
         self._requests += request
+        if self._fault is Fault.THROTTLE:
+            time.sleep(len(request) / _THROTTLED_BYTES_PER_SECOND)
         if self._server_open and self._fault is not Fault.SILENCE:
             self._to_server += request
 
