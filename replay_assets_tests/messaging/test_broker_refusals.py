@@ -8,6 +8,7 @@ import pytest
 from replay_assets.messaging import TransportUnavailableError, UnroutableEventError
 from replay_assets_tests.messaging.support import RECOVERY_CAP, SHORT_CAP, batch, publish_patiently, wait_until, within
 from replay_assets_tests.services.faultproxy import Fault
+from replay_assets_tests.services.names import HOST, hanging_dns, resolving
 
 HEARTBEAT_FRAME = b"\x08\0\0\0\0\0\0\xce"
 
@@ -30,6 +31,16 @@ def test_nack_is_an_error_that_names_the_rejected_events(missing_inbox, new_publ
     assert not isinstance(raised.value, UnroutableEventError)
     assert raised.value.unconfirmed == ["id-3", "id-4"]
     assert missing_inbox.take_ids() == ["id-0", "id-1", "id-2"]
+
+
+def test_late_refusal_earns_the_retry_no_extra_time(proxy, connected_publisher):
+    cap = 3.5
+    with resolving(lambda: [proxy.port]):
+        publisher = connected_publisher(f"amqp://{HOST}", timeout=cap)
+    proxy.inject(Fault.THROTTLE)
+
+    with hanging_dns(), within(cap), pytest.raises(TransportUnavailableError):
+        publisher.publish_event("nobody.listens", "x" * 2_000_000)
 
 
 def test_event_above_the_brokers_size_limit_fails_with_its_reason(broker, inbox, new_publisher):

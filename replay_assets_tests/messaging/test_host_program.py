@@ -8,11 +8,12 @@ import random
 import signal
 import subprocess
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from replay_assets_tests.messaging.support import PATIENT, RECOVERY_CAP, batch, ids_of, wait_until, within
+from replay_assets_tests.messaging.support import PATIENT, RECOVERY_CAP, SLACK, batch, ids_of, wait_until, within
 from replay_assets_tests.services.faultproxy import Fault
 
 
@@ -27,6 +28,21 @@ def test_eight_threads_share_one_connection_and_keep_their_own_order(proxy, inbo
     for thread, events in enumerate(shares):
         assert [message_id for message_id in arrived if message_id.startswith(f"{thread}-")] == ids_of(events)
     assert proxy.accepted == 1
+
+
+def test_busy_thread_does_not_starve_a_waiting_one(proxy, inbox, connected_publisher):
+    publisher = connected_publisher()
+    events = batch(3)
+    proxy.inject(Fault.SILENCE)
+
+    with ThreadPoolExecutor() as pool:
+        pool.submit(lambda: [publisher.publish_event(*event) for event in events])
+        wait_until(lambda: b"id-0" in proxy.requests[0])
+        pool.submit(publisher.publish_event, "slot.filled", {}, "waiting")
+        time.sleep(SLACK)  # Nothing outside shows that the second thread has begun to wait.
+        proxy.inject(Fault.RESET)
+
+    assert inbox.take_ids() == ["id-0", "waiting", "id-1", "id-2"]
 
 
 def test_wait_for_other_threads_counts_against_the_cap(proxy, connected_publisher):
@@ -107,11 +123,14 @@ def test_ctrl_c_in_a_stalled_write_is_not_retried_and_leaves_no_half_frame(proxy
     with within(1), pytest.raises(KeyboardInterrupt), interrupted_after(1):
         publisher.publish_event("slot.filled", "x" * 8_000_000)
     assert proxy.accepted == 1
-    publisher.publish_event("slot.filled", {}, "next")
+    with within(PATIENT / 4):  # On the old connection it would wait for half the cap.
+        publisher.publish_event("slot.filled", {}, "next")
 
     assert inbox.take_ids() == ["next"]
 
 
+# Python closes a socket itself, with this warning, if the interrupt comes before anything holds it.
+@pytest.mark.filterwarnings("ignore:unclosed <socket:ResourceWarning")
 def test_ctrl_c_at_any_moment_leaves_the_publisher_usable(broker, inbox, new_publisher):
     publisher = new_publisher(broker.url)
     chance, numbers, confirmed = random.Random(7), itertools.count(), set()
