@@ -8,15 +8,14 @@ import sys
 from collections import Counter
 from dataclasses import replace
 from decimal import Decimal
-from pathlib import Path
 
 import pytest
 
 from replay_assets.simulation import DEFAULT_KIND, SCENARIOS, Incident, write_incident
 from replay_assets.simulation.clock import signal_interval, timestamp
 from replay_assets.simulation.listings import TICKS
+from replay_assets_tests.support import CASES
 
-CASES = Path(__file__).parents[1] / "cases"
 SIZES_AND_SEEDS = [(50, 1), (240, 0), (333, 2), (1000, -3)]
 
 

@@ -1,0 +1,1 @@
+"""Vectorised building blocks on Arrow and NumPy. Nothing here knows about orders or files."""

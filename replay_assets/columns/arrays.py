@@ -1,0 +1,86 @@
+"""Moving columns between pandas, Arrow and NumPy without copying them."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+import numpy.typing as npt
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+Ints: TypeAlias = npt.NDArray[np.integer[Any]]
+Mask: TypeAlias = npt.NDArray[np.bool_]
+
+TEXT = pa.large_string()
+NO_TEXT = pa.scalar(None, TEXT)
+
+
+def literal(text: str) -> pa.Scalar:
+    return pa.scalar(text, TEXT)
+
+
+def to_arrow(column: pd.Series) -> pa.Array:
+    array = pa.array(column)
+    if isinstance(array, pa.ChunkedArray):
+        return array.chunk(0) if array.num_chunks == 1 else array.combine_chunks()
+    return array
+
+
+def to_text(column: pd.Series) -> pa.Array:
+    return to_arrow(column).cast(TEXT)
+
+
+def to_frame(table: pa.Table) -> pd.DataFrame:
+    frame: pd.DataFrame = table.to_pandas(split_blocks=True, use_threads=False)
+    return frame
+
+
+def to_series(array: pa.Array) -> pd.Series:
+    return to_frame(pa.table({"column": array}))["column"]
+
+
+def to_mask(flags: pa.Array) -> Mask:
+    """A null counts as false."""
+    mask: Mask = flags.fill_null(False).to_numpy(zero_copy_only=False)
+    return mask
+
+
+def labels(codes: Ints, names: Sequence[str]) -> pd.Series:
+    """A categorical column; the code -1 is a missing value."""
+    return pd.Series(pd.Categorical.from_codes(codes, pd.Index(names, dtype="str")))
+
+
+def text_bytes(text: pa.Array) -> tuple[npt.NDArray[np.uint8], Ints]:
+    """The UTF-8 bytes of all values, and the len + 1 positions between which each lies."""
+    _, offsets, data = text.buffers()
+    if not len(text) or data is None:
+        return np.zeros(0, np.uint8), np.zeros(len(text) + 1, np.int64)
+    bounds = np.frombuffer(offsets, np.int64, len(text) + 1, 8 * text.offset)
+    return np.frombuffer(data, np.uint8)[bounds[0] : bounds[-1]], bounds - bounds[0]
+
+
+def join_text(*parts: pa.Array | str, separator: str = "") -> pa.Array:
+    """Concatenate row by row; a null is empty."""
+    columns = [literal(part) if isinstance(part, str) else part.cast(TEXT) for part in parts]
+    return pc.binary_join_element_wise(*columns, literal(separator), null_handling="replace")
+
+
+def per_distinct(values: pa.Array, convert: Callable[[pa.Array], pa.Array]) -> pa.Array:
+    """Convert a column; a dictionary column has each distinct value converted once."""
+    if pa.types.is_dictionary(values.type) and len(values.dictionary) <= len(values):
+        return convert(values.dictionary).take(values.indices)
+    return convert(values.dictionary_decode() if pa.types.is_dictionary(values.type) else values)
+
+
+def same_labels(left: pd.Series, right: pd.Series) -> Mask:
+    """Row-wise equality of two categorical columns; two missing values are equal."""
+    as_left = left.cat.categories.get_indexer(right.cat.categories)
+    recode = np.append(np.where(as_left < 0, -2, as_left), -1).astype(np.int32)
+    same: Mask = left.cat.codes.to_numpy() == recode[right.cat.codes.to_numpy()]
+    return same
+
+
+def pick(column: pd.Series, rows: Ints) -> pd.Series:
+    """The column at `rows`, numbered from 0; the row -1 gives a missing value."""
+    return pd.Series(column.array.take(rows, allow_fill=True))

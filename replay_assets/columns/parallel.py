@@ -1,0 +1,34 @@
+"""Work on slices of a table in threads; Arrow and NumPy release the GIL."""
+
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import TypeVar
+
+import pyarrow as pa
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+# Small enough that a slice's temporaries stay in the processor's cache.
+SLICE_ROWS = 1 << 16
+# One more than the cores, so that a thread which waits for the GIL leaves none idle.
+_THREADS = min(pa.cpu_count(), 8) + 1
+
+
+def map_in_order(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+    """Like `map`, in threads, and never more than a few items ahead of the consumer."""
+    with ThreadPoolExecutor(_THREADS) as pool:
+        pending: deque[Future[Result]] = deque()
+        for item in items:
+            pending.append(pool.submit(work, item))
+            if len(pending) > 2 * _THREADS:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+
+
+def map_slices(work: Callable[[slice], Result], rows: int) -> Iterator[Result]:
+    """Apply `work` to consecutive row ranges; to one empty range if there are no rows."""
+    starts = range(0, max(rows, 1), SLICE_ROWS)
+    return map_in_order(work, (slice(start, min(start + SLICE_ROWS, rows)) for start in starts))

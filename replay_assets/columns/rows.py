@@ -1,0 +1,73 @@
+"""Relations between rows, as arrays of row numbers in which -1 means none."""
+
+from typing import Any
+
+import numpy as np
+import numpy.typing as npt
+
+from replay_assets.columns.arrays import Ints, Mask
+
+
+def follow(values: Ints, rows: Ints) -> Ints:
+    """`values[rows]`, where the row -1 gives -1."""
+    if not len(values):
+        return np.full(len(rows), -1, values.dtype)
+    found = values[rows]
+    found[rows < 0] = -1
+    return found
+
+
+def holds_at(flags: Mask, rows: Ints) -> Mask:
+    """`flags[rows]`, where the row -1 gives false."""
+    return flags[rows] & (rows >= 0) if len(flags) else np.zeros(len(rows), bool)
+
+
+def flag_rows(rows: Ints, count: int) -> Mask:
+    """Which of `count` rows are named."""
+    flags = np.zeros(count + 1, bool)
+    flags[rows] = True
+    return flags[:-1]
+
+
+def last_by(groups: Ints, rows: Ints, count: int) -> Ints:
+    """The highest row of each of `count` groups."""
+    last = np.full(count + 1, -1, np.int32)
+    np.maximum.at(last, groups, rows.astype(np.int32, copy=False))
+    return last[:-1]
+
+
+def rows_of(needles: Ints, ascending: Ints) -> Ints:
+    """Where each needle stands in a sorted array of distinct values."""
+    if not len(ascending):
+        return np.full(len(needles), -1, np.int32)
+    # Without gaps the first guess is right, which saves a binary search per row.
+    rows = np.clip(needles - ascending[0], 0, len(ascending) - 1).astype(np.int32)
+    missed = np.flatnonzero(ascending[rows] != needles)
+    searched = np.searchsorted(ascending, needles[missed]).clip(max=len(ascending) - 1)
+    rows[missed] = np.where(ascending[searched] == needles[missed], searched, -1)
+    return rows
+
+
+def group_starts(*sorted_keys: npt.NDArray[Any]) -> Mask:
+    """Which rows differ from the one before them in any key."""
+    starts = np.zeros(len(sorted_keys[0]), bool)
+    starts[:1] = True
+    for key in sorted_keys:
+        starts[1:] |= key[1:] != key[:-1]
+    return starts
+
+
+def first_of_group(starts: Mask) -> Ints:
+    """For each row, the row at which its group starts."""
+    return np.maximum.accumulate(np.where(starts, np.arange(len(starts)), 0))
+
+
+def roots(parents: Ints) -> Ints:
+    """The top of each row's chain of parents, in log(length) passes; -1 for a row that leads into a cycle."""
+    tops = np.where(parents < 0, np.arange(len(parents), dtype=parents.dtype), parents)
+    climbing = np.flatnonzero(parents >= 0)
+    for _ in range(len(parents).bit_length() + 1):
+        climbing = climbing[parents[tops[climbing]] >= 0]
+        tops[climbing] = tops[tops[climbing]]
+    tops[climbing] = -1
+    return tops

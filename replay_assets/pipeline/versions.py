@@ -1,0 +1,22 @@
+"""Keys that change whenever a result could."""
+
+from functools import cache
+from pathlib import Path
+
+import xxhash
+
+_PACKAGE = Path(__file__).parent.parent
+_RESULT_CODE = ("columns", "evidence", "analysis", "reports", "pipeline")
+
+
+def combine(*parts: str) -> str:
+    return xxhash.xxh3_128_hexdigest("\0".join(parts).encode(errors="surrogatepass"))
+
+
+@cache
+def code_version() -> str:
+    """A hash of all the code and templates that a result passes through."""
+    sources = (
+        path for layer in _RESULT_CODE for path in (_PACKAGE / layer).rglob("*") if path.suffix in (".py", ".j2")
+    )
+    return combine(*(path.read_text("utf-8") for path in sorted(sources)))[:12]

@@ -1,0 +1,1 @@
+"""Findings to bytes. Nothing here touches the disk."""

@@ -1,0 +1,87 @@
+"""What each check asks, and what its failure means to the reader."""
+
+from dataclasses import dataclass
+
+from replay_assets.analysis.checks import Check
+from replay_assets.reports.formats import grouped, printable
+
+
+@dataclass(frozen=True)
+class CheckText:
+    asks: str
+    en: str
+    ko: str
+
+
+CHECK_TEXTS = {
+    "no_torn_line": CheckText(
+        "No log ends in a half-written line.",
+        "A torn last line was set aside. What it recorded may have happened, and is in no figure here.",
+        "쓰다가 끊긴(torn) 마지막 줄을 제외했습니다. 그 줄의 내용은 실제로 일어났을 수 있으나 어떤 수치에도 들어 있지 않습니다.",
+    ),
+    "messages_have_verdicts": CheckText(
+        "Every sent message has a verdict.",
+        "Sent messages without a verdict: {count}. They count as neither accepted nor rejected.",
+        "접수·거부 응답이 없는 메시지가 {count}건 있습니다. 접수로도 거부로도 세지 않았습니다.",
+    ),
+    "verdicts_have_messages": CheckText(
+        "Every verdict answers a sent message.",
+        "Verdicts that answer no sent message: {count}. sent.csv may lack orders that went out.",
+        "보낸 메시지와 짝이 맞지 않는 응답이 {count}건 있습니다. 실제로 나간 주문이 sent.csv에 빠져 있을 수 있습니다.",
+    ),
+    "executions_have_orders": CheckText(
+        "Every execution belongs to an accepted order, and every bust to a fill.",
+        "Executions that belong to no accepted order or known fill: {count}. The plan does not count them.",
+        "접수된 주문이나 기존 체결과 연결되지 않는 체결 기록이 {count}건 있습니다. 복구 계획에는 반영하지 않았습니다.",
+    ),
+    "sent_terms_match_signals": CheckText(
+        "Every message has a signal, and its type, symbol, side, quantity and price.",
+        "Messages whose signal is missing or has other terms: {count}. The two files may not belong together.",
+        "시그널이 없거나 시그널과 조건이 다른 메시지가 {count}건 있습니다. 두 파일이 같은 장애의 것인지 확인하십시오.",
+    ),
+    "changes_have_targets": CheckText(
+        "Every cancel and replace signal refers to an order signal.",
+        "Cancel or replace signals that refer to no order signal: {count}. The plan does not cover their orders.",
+        "대상 주문 시그널을 찾을 수 없는 취소·정정 시그널이 {count}건 있습니다. 해당 주문은 복구 계획에 들어 있지 않습니다.",
+    ),
+    "sides_are_recognised": CheckText(
+        "Every new order's side reads as a buy or a sell.",
+        "New orders whose side reads as neither buy nor sell: {count}. Their unwind side and exposure stay empty.",
+        "매수·매도를 판별할 수 없는 신규 주문이 {count}건 있습니다. 반대매매 방향과 노출 수량은 비워 두었습니다.",
+    ),
+    "restart_resumed_after_checkpoint": CheckText(
+        "The restarted run began with the first order signal after the checkpoint.",
+        "The restart did not begin right after the checkpoint, so replay.csv is not what was really sent again.",
+        "재시작한 프로세스가 체크포인트 바로 다음부터 시작하지 않았습니다. replay.csv의 구간은 실제 재전송 구간과 다릅니다.",
+    ),
+    "sent_ids_are_not_reused": CheckText(
+        "No ClOrdID was sent for two different offsets.",
+        "ClOrdIDs sent for more than one offset: {count}. These are collisions, not duplicates; act on them with care.",
+        "서로 다른 오프셋에 다시 쓰인 ClOrdID가 {count}개 있습니다. 중복 주문이 아니라 ID 충돌이므로 조치 전에 대상을 확인하십시오.",
+    ),
+    "deterministic_ids_are_unique": CheckText(
+        "The ID rule gives each order signal an ID of its own.",
+        "Order signals that the ID rule gives an ID already taken: {count}. Add the offset to it, or raise hex_len.",
+        "ID 규칙이 이미 쓰인 ID를 다시 만드는 시그널이 {count}건 있습니다. 규칙에 오프셋을 넣거나 hex_len을 늘리십시오.",
+    ),
+    "id_rule_is_stable": CheckText(
+        "The ID rule uses no field that changes between runs.",
+        "The ID rule uses a field that usually changes between runs, so a replay may get new IDs.",
+        "ID 규칙에 실행할 때마다 달라지기 쉬운 필드가 들어 있어, 재전송 때 다른 ID가 만들어질 수 있습니다.",
+    ),
+    "figures_agree": CheckText(
+        "Figures that two reports reach by different routes agree.",
+        "The reports disagree with each other. Do not act on them before you know why.",
+        "보고서끼리 수치가 맞지 않습니다. 원인을 확인하기 전에는 조치하지 마십시오.",
+    ),
+}
+
+
+def failure_sentence(check: Check, language: str = "en") -> str:
+    return str(getattr(CHECK_TEXTS[check.name], language)).format(count=grouped(check.failures))
+
+
+def example_text(check: Check) -> str:
+    """The first example; every example of a torn line, since each is another file."""
+    shown = check.examples if check.name == "no_torn_line" else check.examples[:1]
+    return printable("; ".join(" ".join(f"{key}={value}" for key, value in row.items() if value) for row in shown))

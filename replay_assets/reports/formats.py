@@ -1,0 +1,35 @@
+"""How a figure and a time are written, wherever they appear."""
+
+from decimal import Decimal
+
+import pandas as pd
+
+from replay_assets.analysis.figures import Figure
+from replay_assets.columns.amounts import plain
+
+
+def figure_text(figure: Figure) -> str:
+    if figure is None:
+        return ""
+    return printable(figure) if isinstance(figure, str) else plain(figure)
+
+
+def json_figure(figure: Figure) -> int | str | None:
+    """Amounts become text, since JSON readers turn numbers into floats."""
+    return plain(figure) if isinstance(figure, Decimal) else figure
+
+
+def grouped(number: Decimal | int | str) -> str:
+    """With thousands separators, for people."""
+    return f"{Decimal(plain(Decimal(number))):,f}"
+
+
+def printable(text: str) -> str:
+    """Control characters are spelled out, so that a value cannot start a line or steer a terminal."""
+    return text if text.isprintable() else "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
+
+
+def time_text(nanoseconds: int, zone: str | None) -> str:
+    """ISO 8601 with a space, to the millisecond or as far as the time goes."""
+    time = pd.Timestamp(nanoseconds, tz=zone)
+    return time.isoformat(" ", "milliseconds" if nanoseconds % 10**6 == 0 else "auto")

@@ -1,0 +1,3 @@
+import pytest
+
+pytest.register_assert_rewrite("replay_assets_tests.simulation.trials")

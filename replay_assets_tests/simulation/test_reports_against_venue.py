@@ -1,0 +1,151 @@
+"""Each report on a random incident, against what the simulated sender did and the venue recorded."""
+
+from collections import Counter
+from dataclasses import replace
+from decimal import Decimal
+from math import ceil
+
+import pytest
+
+from replay_assets.simulation import Incident
+from replay_assets.simulation.clock import SECOND
+from replay_assets.simulation.incident import DEDUP_ROUND_SEC, DEDUP_SAFETY_MULTIPLE, OUTAGE
+from replay_assets.simulation.notation import stable_id
+from replay_assets_tests.simulation.trials import SEEDS, Trial, grouped
+
+
+@pytest.fixture(scope="module", params=SEEDS)
+def trial(request, tmp_path_factory):
+    return Trial.from_seed(tmp_path_factory.mktemp("trial"), request.param)
+
+
+def last_sent_offset(trial):
+    return max(message.offset for message in trial.messages if message.run_id == "run-a")
+
+
+def repeats(messages):
+    """The messages of each offset that has several, by offset."""
+    return [group for _, group in sorted(grouped(messages, lambda message: message.offset).items()) if len(group) > 1]
+
+
+def test_crash(trial):
+    committed, last_sent = trial.incident.committed_offset, last_sent_offset(trial)
+    trial.assert_pairs(
+        "crash.txt",
+        crashed_run="run-a",
+        resumed_run=next((message.run_id for message in trial.messages if message.run_id != "run-a"), ""),
+        committed_offset=committed,
+        last_sent_offset=last_sent,
+        replay_from=committed + 1,
+        replay_to=last_sent,
+    )
+
+
+def test_replay_is_what_the_crashed_run_sent_past_its_checkpoint(trial):
+    committed, last_sent = trial.incident.committed_offset, last_sent_offset(trial)
+    sent = [message for message in trial.messages if message.run_id == "run-a" and message.offset > committed]
+    trial.assert_table("replay.csv", [(m.offset, m.msg_type, m.symbol, m.side, m.qty, m.price) for m in sent])
+    trial.assert_pairs(
+        "replay.txt",
+        window_signals=sum(committed < signal.offset <= last_sent for signal in trial.signals),
+        window_orders=len(sent),
+        window_notional_krw=sum(message.qty * message.price for message in sent if message.msg_type != "cancel"),
+    )
+
+
+def test_ids_are_those_that_a_sender_with_stable_ids_sends(trial, tmp_path):
+    scenario = replace(
+        trial.scenario, stable_ids=True, crash_after=trial.scenario.signals, relapses=(), restarted=False
+    )
+    sent = [verdict.message for verdict in Incident(tmp_path, scenario).venue.verdicts]
+    trial.assert_table("clordid.csv", [(m.offset, m.msg_type, m.clordid, m.orig_clordid) for m in sent])
+
+
+def test_idcheck(trial):
+    repeated = repeats(trial.messages)
+    trial.assert_pairs(
+        "idcheck.txt",
+        order_signals=len(trial.order_signals),
+        distinct_deterministic_ids=len(set(map(stable_id, trial.order_signals))),
+        offsets_sent_twice=len(repeated),
+        offsets_with_two_sent_ids=0 if trial.scenario.stable_ids else len(repeated),
+        chain_resolvable=sum(signal.ref is not None for signal in trial.order_signals),
+    )
+
+
+def test_duplicates_are_what_the_venue_accepted_again_and_said_so(trial):
+    accepted = [verdict.message for verdict in trial.verdicts if verdict.order and verdict.delivered]
+    pairs = [(first, later) for first, *others in repeats(accepted) for later in others]
+    trial.assert_table(
+        "dup.csv",
+        [(b.offset, b.msg_type, a.clordid, b.clordid, b.symbol, b.side, b.qty, b.qty * b.price) for a, b in pairs],
+    )
+    types = Counter(later.msg_type for _, later in pairs)
+    trial.assert_pairs(
+        "dup.txt",
+        dup_accepted=len(pairs),
+        dup_new=types["new"],
+        dup_cancel=types["cancel"],
+        dup_replace=types["replace"],
+        dup_notional_krw=sum(later.qty * later.price for _, later in pairs if later.msg_type == "new"),
+    )
+
+
+def test_broken_chains_name_an_id_that_the_venue_never_saw_or_always_refused(trial):
+    by_id = grouped(trial.verdicts, lambda verdict: verdict.message.clordid)
+    chained = [message for message in trial.messages if message.msg_type != "new"]
+    broken = [
+        (m.run_id, m.clordid, m.offset, m.msg_type, m.orig_clordid, "orig_rejected" if origs else "unknown_orig")
+        for m in chained
+        for origs in [by_id.get(m.orig_clordid, [])]
+        if all(orig.rejection and orig.delivered for orig in origs)
+    ]
+    trial.assert_table("broken.csv", broken)
+    reasons = Counter(row[-1] for row in broken)
+    trial.assert_pairs(
+        "broken.txt",
+        chain_messages=len(chained),
+        broken_total=len(broken),
+        unknown_orig=reasons["unknown_orig"],
+        orig_rejected=reasons["orig_rejected"],
+    )
+
+
+def test_window(trial):
+    repeated = repeats(trial.messages)
+    delays_ms = [group[-1].sent_at // 1000 - group[0].sent_at // 1000 for group in repeated]
+    delay = Decimal(max(delays_ms, default=0)) / 1000
+    trial.assert_pairs(
+        "window.txt",
+        offsets_sent_twice=len(repeated),
+        max_replay_delay_sec=delay,
+        outage_sec=OUTAGE // SECOND if trial.scenario.restarted or trial.scenario.relapses else "",
+        recommended_window_sec=ceil(delay * DEDUP_SAFETY_MULTIPLE / DEDUP_ROUND_SEC) * DEDUP_ROUND_SEC,
+    )
+
+
+def outcome_in_mode(trial, folder, mode):
+    """Run the sender again in this mode, dying straight after the same message, and count what goes wrong."""
+    last_sent = last_sent_offset(trial)
+    scenario = replace(
+        trial.scenario,
+        commit_before=mode == "commit_before",
+        crash_after=sum(signal.offset <= last_sent for signal in trial.signals),
+        relapses=(),
+        restarted=True,
+        offsets_lost=False,
+    )
+    incident = Incident(folder / mode, scenario)
+    sent = [verdict.message.offset for verdict in incident.venue.verdicts]
+    twice, never = len(sent) - len(set(sent)), len(trial.order_signals) - len(set(sent))
+    return mode, incident.committed_offset, incident.committed_offset + 1, twice, never
+
+
+def test_modes_are_what_the_sender_really_does_in_each(trial, tmp_path):
+    modes = ("commit_after", "commit_before")
+    committed, last_sent = trial.incident.committed_offset, last_sent_offset(trial)
+    if committed >= last_sent and not any(last_sent < signal.offset <= committed for signal in trial.order_signals):
+        expected = [(mode, committed, committed + 1, 0, 0) for mode in modes]
+    else:
+        expected = [outcome_in_mode(trial, tmp_path, mode) for mode in modes]
+    trial.assert_table("modes.csv", expected)
