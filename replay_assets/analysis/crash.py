@@ -42,7 +42,8 @@ def find_crash(sent: pd.DataFrame, checkpoint: Checkpoint, incident: Incident) -
     started = openers["sent_at"].to_numpy().view(np.int64) <= incident.crashed_at
     if not started.any():
         line = incident.clock.zoned_line or incident.clock.unzoned_line
-        cause = f"crashed_at is before the first message (sent.csv, line {openers['line'].iloc[0]}); check its date and zone"
+        first = openers["line"].iloc[0]
+        cause = f"crashed_at is before the first message (sent.csv, line {first}); check its date and zone"
         raise EvidenceError("incident.json", line, cause)
     crashed, later = openers[started].iloc[-1], openers[~started]
     in_crashed_run = runs == runs[int(openers.index[started][-1])]
@@ -68,7 +69,7 @@ def _refuse_later_checkpoint(later: pd.DataFrame, crash: Crash, checkpoint: Chec
     if checkpoint.run_id in set(later["run_id"]):
         suspicion = f"this checkpoint was saved by {checkpoint.run_id}, which started after the crash"
     elif checkpoint.run_id is None and resumed_at <= crash.committed_offset > crash.last_sent_offset:
-        suspicion = f"offset {crash.committed_offset} is past all that {crash.crashed_run} sent, so a later run probably saved it"
+        suspicion = f"the checkpoint is past all that {crash.crashed_run} sent, so a later run may have saved it"
     else:
         return
     raise EvidenceError(
@@ -86,5 +87,5 @@ def _refuse_reused_run_name(messages: pd.DataFrame, crash: Crash, incident: Inci
         raise EvidenceError(
             "sent.csv",
             int(messages["line"][after].iloc[0]),
-            f"{crash.crashed_run} goes back to an earlier offset after the crash; give the restarted run its own run_id",
+            f"{crash.crashed_run} goes back to an earlier offset after the crash; give each run its own run_id",
         )

@@ -17,6 +17,7 @@ from replay_assets.analysis.pairing import basis_of
 from replay_assets.analysis.plan import ACTIONS
 from replay_assets.analysis.proof import FixProof
 from replay_assets.analysis.repeats import DedupWindow
+from replay_assets.analysis.timeline import Timeline
 from replay_assets.columns.amounts import Amounts
 from replay_assets.columns.arrays import to_text
 from replay_assets.columns.rows import rows_of
@@ -38,6 +39,7 @@ class Facts:
     policy: Policy
     provenance: Provenance
     proof: FixProof
+    timeline: Timeline
     agreement: Check
     failed_checks: list[Check]
     # The time of the latest evidence.
@@ -75,6 +77,7 @@ def gather_facts(
     plan: pd.DataFrame,
     exposure: pd.DataFrame,
     fix_proof: FixProof,
+    timeline: Timeline,
     evidence_checks: list[Check],
 ) -> Facts:
     headline = (
@@ -99,6 +102,7 @@ def gather_facts(
         policy=policy,
         provenance=provenance,
         proof=fix_proof,
+        timeline=timeline,
         agreement=agreement,
         failed_checks=[check for check in (*evidence_checks, agreement) if check.failures],
         as_of=max(int(column.to_numpy().view(np.int64).max()) for column in times if len(column)),

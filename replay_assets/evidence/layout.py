@@ -25,7 +25,3 @@ def locate(incident: Path, name: str) -> Path | None:
     if len(found) > 1 and not found[0].samefile(found[1]):
         raise EvidenceError(found[1], None, f"{found[0]} exists too; remove the one that is not the evidence")
     return found[0] if found else None
-
-
-def missing_files(incident: Path) -> list[str]:
-    return [name for name in REQUIRED_FILES if not any((folder / name).is_file() for folder in evidence_dirs(incident))]

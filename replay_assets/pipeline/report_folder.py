@@ -70,6 +70,9 @@ class ReportFolder:
         self._state.replace(self._manifest, _MANIFEST.dump_json(self._written).decode())
         return written
 
+    def existed(self, name: str) -> bool:
+        return name in self._before
+
     def changes(self, name: str) -> dict[str, tuple[Figure, Figure]]:
         """The figures that this run changed, before and after."""
         before = self._before[name].figures if name in self._before else {}

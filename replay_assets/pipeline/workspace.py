@@ -10,6 +10,7 @@ import filelock
 import pandas as pd
 
 from replay_assets.evidence.errors import EvidenceError
+from replay_assets.evidence.survey import Survey
 from replay_assets.pipeline.catalog import REPORTS, STEPS, with_upstream
 from replay_assets.pipeline.report_folder import ReportFolder, Written
 from replay_assets.pipeline.sources import Sources
@@ -35,12 +36,13 @@ class Workspace:
         self.reused: set[str] = set()
         self._progress = progress
         self._state = StateFolder(self.out)
-        self.sources = Sources(incident, self.out, self._state)
         self._tables = TableCache(self._state)
         self._keys: dict[str, str] = {}
         self._failures: dict[str, EvidenceError] = {}
 
     def __enter__(self) -> Self:
+        if not (survey := Survey.of(self.incident)).paths:
+            raise survey.missing_error()
         with ExitStack() as stack:
             self._state.path.mkdir(parents=True, exist_ok=True)
             lock = filelock.FileLock(self._state.path / "lock", thread_local=False)
@@ -49,6 +51,8 @@ class Workspace:
             except filelock.Timeout:
                 self._progress("waiting for another run of this incident")
                 stack.enter_context(lock.acquire())
+            # Only now, as the evidence may have changed during the wait.
+            self.sources = Sources(Survey.of(self.incident), self.out, self._state)
             self._state.clear_scratch()
             self.reports = ReportFolder(self.out, self._state, REPORTS, self._is_current)
             self._background = stack.enter_context(ThreadPoolExecutor(1))

@@ -33,3 +33,7 @@ def time_text(nanoseconds: int, zone: str | None) -> str:
     """ISO 8601 with a space, to the millisecond or as far as the time goes."""
     time = pd.Timestamp(nanoseconds, tz=zone)
     return time.isoformat(" ", "milliseconds" if nanoseconds % 10**6 == 0 else "auto")
+
+
+def change_text(name: str, before: Figure, after: Figure) -> str:
+    return f"{name} {figure_text(before) or 'unknown'} → {figure_text(after) or 'unknown'}"

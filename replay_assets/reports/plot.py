@@ -90,7 +90,8 @@ def _panel(title: str, view: View, timeline: Timeline, colours: dict[str, str], 
     for name, run in view.runs.items():
         # The first point twice, so that a run of one message still shows as a dot.
         path = " ".join(f"{x.at(time)},{y.at(offset)}" for time, offset in (run[0], *run))
-        yield f'<polyline points="{path}" fill="none" stroke="{colours[name]}" stroke-width="2" stroke-linecap="round"/>'
+        stroke = f'stroke="{colours[name]}" stroke-width="2" stroke-linecap="round"'
+        yield f'<polyline points="{path}" fill="none" {stroke}/>'
     yield from dict.fromkeys(_mark(round(x.at(time)), round(y.at(offset))) for time, offset in view.duplicates)
 
 

@@ -1,0 +1,1 @@
+replay_assets/orchestration/dagster.yaml

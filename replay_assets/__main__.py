@@ -1,0 +1,3 @@
+from replay_assets.cli import main
+
+raise SystemExit(main())

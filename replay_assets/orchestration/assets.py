@@ -1,0 +1,158 @@
+"""An asset for each step of the analysis, one for the FIX logs before them, and one that publishes the events."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import asdict
+from typing import Any
+
+import dagster as dg
+
+from replay_assets import settings
+from replay_assets.analysis.checks import Check
+from replay_assets.errors import UsageError
+from replay_assets.evidence.errors import EvidenceError
+from replay_assets.messaging import TransportUnavailableError
+from replay_assets.orchestration import metadata
+from replay_assets.orchestration.resources import Incidents, RabbitMQResource
+from replay_assets.pipeline.catalog import REPORTS, STEPS
+from replay_assets.pipeline.publishing import RECORD_FILE, publish_new_events
+from replay_assets.pipeline.steps import EvidenceStep, ReportStep, Step
+from replay_assets.pipeline.versions import code_version
+from replay_assets.reports.check_texts import CHECK_TEXTS
+
+INCIDENT_PARTITIONS = dg.DynamicPartitionsDefinition(name="incident")
+FIX_LOG = "fix_log"
+PUBLISHED_EVENTS = "published_events"
+
+_AGREEMENT = "figures_agree"
+# The assets that carry checks: the checks' names, and how to get their results from the asset's value.
+_CHECKS: dict[str, tuple[list[str], Callable[[Any], list[Check]]]] = {
+    "evidence_checks": ([name for name in CHECK_TEXTS if name != _AGREEMENT], list),
+    "facts": ([_AGREEMENT], lambda facts: [facts.agreement]),
+}
+
+
+def build_assets() -> list[dg.AssetsDefinition]:
+    steps = (_report_asset(step) if isinstance(step, ReportStep) else _data_asset(step) for step in STEPS.values())
+    return [_fix_log_asset(), *steps, _published_events_asset()]
+
+
+def _asset(name: str, inputs: list[str], description: str, **options: Any) -> Callable[..., dg.AssetsDefinition]:
+    return dg.asset(
+        key=dg.AssetKey(name),
+        deps=[dg.AssetKey(needed) for needed in inputs],
+        description=description,
+        partitions_def=INCIDENT_PARTITIONS,
+        group_name="incident",
+        code_version=code_version(),
+        **options,
+    )
+
+
+@contextmanager
+def _plain_failures() -> Iterator[None]:
+    """The cause leads the run's log. Trying again would not mend it."""
+    try:
+        yield
+    except (EvidenceError, UsageError) as error:
+        raise dg.Failure(str(error), allow_retries=False) from error
+
+
+def _fix_log_asset() -> dg.AssetsDefinition:
+    description = "The FIX logs of a folder that has no evidence files, imported into imported/. Otherwise none."
+
+    @_asset(FIX_LOG, [], description, kinds={"file"})
+    def fix_log(
+        context: dg.AssetExecutionContext, incidents: dg.ResourceParam[Incidents]
+    ) -> dg.MaterializeResult[None]:
+        with _plain_failures():
+            sources = incidents.workspace(context.partition_key).sources
+            sources.import_logs()
+        logs = sources.survey.fix_logs
+        paths = {"path": dg.MetadataValue.path(sources.imported), "files": ", ".join(log.name for log in logs)}
+        shown = {"logs": len(logs), **(paths if logs else {})}
+        return dg.MaterializeResult(metadata=shown, data_version=dg.DataVersion(sources.logs_key))
+
+    return fix_log
+
+
+def _data_asset(step: Step) -> dg.AssetsDefinition:
+    is_evidence = isinstance(step, EvidenceStep)
+    check_names, checks_of = _CHECKS.get(step.name, ([], lambda value: []))
+
+    @_asset(
+        step.name,
+        [*step.inputs, *[FIX_LOG] * is_evidence],
+        f"`{step.file_name}`. {step.description}" if isinstance(step, EvidenceStep) else step.description,
+        kinds={"file" if is_evidence else "pandas"},
+        check_specs=[
+            dg.AssetCheckSpec(name, asset=step.name, description=CHECK_TEXTS[name].asks) for name in check_names
+        ],
+        # Before any report, so that each shows its own time and its own failure.
+        op_tags={"dagster/priority": "1"},
+    )
+    def data(
+        context: dg.AssetExecutionContext, incidents: dg.ResourceParam[Incidents]
+    ) -> Iterator[dg.MaterializeResult[None]]:
+        with _plain_failures():
+            workspace = incidents.workspace(context.partition_key)
+            value = workspace.value(step.name)
+        yield dg.MaterializeResult(
+            metadata=metadata.data_metadata(step, workspace),
+            data_version=dg.DataVersion(workspace.key(step.name)),
+            check_results=[metadata.check_result(check) for check in checks_of(value)],
+        )
+
+    return data
+
+
+def _report_asset(step: ReportStep) -> dg.AssetsDefinition:
+    @_asset(step.name, [*step.inputs], step.description, metadata=metadata.column_schema(step.columns))
+    def report(context: dg.AssetExecutionContext, incidents: dg.ResourceParam[Incidents]) -> dg.MaterializeResult[None]:
+        in_run = {key.to_user_string() for key in context.job_def.asset_layer.executable_asset_keys}
+        with _plain_failures():
+            workspace = incidents.workspace(context.partition_key)
+            written = workspace.write_report(step.name, together_with=in_run.intersection(REPORTS))
+        return dg.MaterializeResult(
+            metadata=metadata.report_metadata(step, written, workspace), data_version=dg.DataVersion(written.digest)
+        )
+
+    return report
+
+
+def _published_events_asset() -> dg.AssetsDefinition:
+    description = f"The events that RabbitMQ confirmed, each sent once. Skipped unless {settings.AMQP_URL} is set."
+
+    @_asset(
+        PUBLISHED_EVENTS,
+        ["events.jsonl"],
+        description,
+        kinds={"rabbitmq"},
+        output_required=False,
+        # Last, so that a slow broker never holds up a report.
+        op_tags={"dagster/priority": "-1"},
+    )
+    def published_events(
+        context: dg.AssetExecutionContext, incidents: dg.ResourceParam[Incidents], rabbitmq: RabbitMQResource
+    ) -> Iterator[dg.MaterializeResult[None] | dg.AssetObservation]:
+        with _plain_failures():
+            publisher = rabbitmq.publisher()
+            if publisher is None:
+                reason = f"Nothing was published, because {settings.AMQP_URL} is not set."
+                context.log.info(reason)
+                yield dg.AssetObservation(PUBLISHED_EVENTS, reason, context.partition_key, {"skipped": reason})
+                return
+            workspace = incidents.workspace(context.partition_key)
+            events = workspace.write_report("events.jsonl")
+            try:
+                with publisher:
+                    publication = publish_new_events(workspace.out / "events.jsonl", publisher, rabbitmq.exchange)
+            except TransportUnavailableError as error:
+                raise dg.Failure(f"{error}. The next run sends what is unconfirmed.") from error
+        shown = asdict(publication) | {"exchange": rabbitmq.exchange}
+        yield dg.MaterializeResult(
+            metadata=shown | {"path": dg.MetadataValue.path(workspace.out / RECORD_FILE)},
+            data_version=dg.DataVersion(events.digest),
+        )
+
+    return published_events

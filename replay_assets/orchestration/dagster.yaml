@@ -1,0 +1,18 @@
+# Dagster's instance settings, for `dagster dev` in a checkout and as the starting point for `replay-assets ui`.
+telemetry:
+  enabled: false
+nux:
+  enabled: false
+
+# Queued, so that a backfill of many incidents does not start them all at once.
+run_coordinator:
+  module: dagster
+  class: QueuedRunCoordinator
+  config:
+    dequeue_interval_seconds: 1
+    max_concurrent_runs: 2
+    tag_concurrency_limits:
+      - key: dagster/partition
+        value:
+          applyLimitPerUniqueValue: true
+        limit: 1

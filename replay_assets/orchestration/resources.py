@@ -1,0 +1,75 @@
+"""The folder of incidents and the RabbitMQ publisher, as Dagster resources."""
+
+import os
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Protocol, Self
+
+import dagster as dg
+from pydantic import Field, PrivateAttr
+
+from replay_assets import settings
+from replay_assets.errors import UsageError
+from replay_assets.messaging import RabbitMQPublisher
+from replay_assets.pipeline.workspace import Workspace
+
+
+class Incidents(Protocol):
+    def workspace(self, partition_key: str) -> Workspace: ...
+
+
+class IncidentFolders(dg.ConfigurableResource["IncidentFolders"]):
+    """A folder with one subfolder per incident, whose name is the partition key."""
+
+    root: str = Field(description="The folder that holds the incidents.")
+
+    _opened: ExitStack = PrivateAttr(default_factory=ExitStack)
+    _workspaces: dict[str, Workspace] = PrivateAttr(default_factory=dict)
+
+    @contextmanager
+    def yield_for_execution(self, context: dg.InitResourceContext) -> Iterator[Self]:
+        with self._opened:
+            yield self
+
+    def folders(self) -> list[Path]:
+        return sorted(path for path in Path(self.root).glob("[!.]*") if path.is_dir())
+
+    def workspace(self, partition_key: str) -> Workspace:
+        """Opened once, and locked until the run ends."""
+        if partition_key not in self._workspaces:
+            if Path(partition_key).name != partition_key or partition_key.startswith("."):
+                raise UsageError(f"{partition_key!r} is not the name of a folder in {self.root}")
+            self._workspaces[partition_key] = self._opened.enter_context(Workspace(Path(self.root) / partition_key))
+        return self._workspaces[partition_key]
+
+
+class RabbitMQResource(dg.ConfigurableResource["RabbitMQResource"]):
+    """A publisher that reconnects by force after any failure, retries once, and never outlasts its cap."""
+
+    url: str | None = Field(default=None, description="Give it as an EnvVar: a plain value is stored with each run.")
+    exchange: str = Field(default="trex.events", description="A topic exchange; created if it is missing.")
+    queue: str = Field(default="replay.events", description="A durable queue to bind to replay.#; empty for none.")
+    timeout: float = Field(default=5.0, description="The most seconds to wait for the broker.")
+
+    @classmethod
+    def from_environment(cls) -> "RabbitMQResource":
+        defaults = cls()
+        return cls(
+            # Dagster refuses to start a run whose EnvVar is unset.
+            url=dg.EnvVar(settings.AMQP_URL) if os.environ.get(settings.AMQP_URL) else None,
+            exchange=os.environ.get(settings.AMQP_EXCHANGE) or defaults.exchange,
+            queue=os.environ.get(settings.AMQP_QUEUE, defaults.queue),
+            timeout=settings.number(settings.AMQP_TIMEOUT, defaults.timeout),
+        )
+
+    def publisher(self) -> RabbitMQPublisher | None:
+        """None if there is no URL."""
+        if not self.url:
+            return None
+        try:
+            return RabbitMQPublisher(
+                self.url, exchange=self.exchange, timeout=self.timeout, queue=self.queue or None, binding_key="replay.#"
+            )
+        except ValueError as error:
+            raise UsageError(f"the RabbitMQ settings are unusable: {error}") from None
