@@ -104,7 +104,7 @@ def _share_out_verdicts(subject: Ints, replies: Replies, repeats: Mask, orders: 
         heard[subject[verdict]].append(verdict)
 
     alike: defaultdict[tuple[int, ...], list[int]] = defaultdict(list)
-    for row in np.flatnonzero(np.isin(orders.clordid, ids)):
+    for row in np.flatnonzero(np.isin(orders.clordid, ids)).tolist():
         alike[orders.clordid[row], orders.type[row], orders.symbol[row], orders.side[row]].append(row)
     for rows in alike.values():
         waiting: list[int] = []

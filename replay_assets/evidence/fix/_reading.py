@@ -32,7 +32,9 @@ def read_logs(paths: Sequence[Path], offset_tag: int | None) -> tuple[Messages, 
     if not types:
         raise EvidenceError(paths[0], None, "no complete FIX message (8=FIX... to tag 10, with delimiters) was found")
 
-    columns: dict[str, Any] = {"file": np.repeat(np.int32(files), [len(part.values["line"]) for part in parts])}
+    columns: dict[str, Any] = {
+        "file": np.repeat(np.array(files, np.int32), [len(part.values["line"]) for part in parts])
+    }
     for name in list(parts[0].values):
         columns[name] = np.concatenate([part.values.pop(name) for part in parts])
 

@@ -31,7 +31,6 @@ _SIDES = {"1": "buy", "2": "sell", "3": "buy", "4": "sell", "5": "sell_short", "
 _ROWS_PER_PIECE = 1 << 16
 
 Pieces = Iterator[memoryview | bytes]
-Cell = pa.Array | str
 
 
 def render(found: Reconstruction, provenance: Provenance) -> dict[str, Pieces]:
@@ -64,7 +63,7 @@ class _Tables:
         self._intent = (self._ledger.type == MsgType.CANCEL) + 2 * (self._ledger.type == MsgType.REPLACE)
         self._sides = rewritten(self._log.words, "^[1-6]$", _SIDES.__getitem__)
         # An order that went out without a ClOrdID is named by its place in the log.
-        nameless = np.flatnonzero(self._ledger.clordid == NONE)
+        nameless = np.flatnonzero(self._ledger.clordid == NONE).tolist()
         stand_ins = [f"(no ClOrdID #{n} at {self._log.place(self._ledger, row)})" for n, row in enumerate(nameless, 1)]
         self._ids = pa.concat_arrays([self._log.ids, pa.array(stand_ins, pa.string())])
         self._clordid = self._ledger.clordid.copy()
@@ -191,7 +190,7 @@ def _digits(numbers: Ints) -> pa.Array:
     return pa.array(numbers).cast(pa.string())
 
 
-def _joined(*parts: Cell) -> pa.Array:
+def _joined(*parts: pa.Array | str) -> pa.Array:
     return pc.binary_join_element_wise(*parts, "")
 
 
@@ -208,7 +207,7 @@ def _csv_text(texts: pa.Array) -> pa.Array:
 
 
 def _json_lines(**values: pa.Array) -> memoryview:
-    parts: list[Cell] = []
+    parts: list[pa.Array | str] = []
     for key, column in values.items():
         parts += [f'{", " if parts else "{"}"{key}": ', column]
     return _bytes_of(pc.binary_join_element_wise(*parts, "}\n", "", null_handling="replace", null_replacement="null"))

@@ -90,7 +90,7 @@ def _meanings(received: Messages, log: Log) -> Ints:
         (is_one_of(event, "C3"), Meaning.ENDED),
         (is_one_of(event, "12FD79L"), Meaning.KNOWN),
     )
-    return np.select(*zip(*rules, strict=True), Meaning.NOTHING).astype(np.int8)
+    return np.select([rows for rows, _ in rules], [meaning for _, meaning in rules], Meaning.NOTHING).astype(np.int8)
 
 
 def _clock_lead(received: Messages, time: Ints, orders: Orders, id_count: int) -> Ints:
@@ -116,11 +116,12 @@ def _orders_before(received: Messages, time: Ints, orders: Orders) -> Ints:
     logged = logged[np.argsort(orders.position[logged], kind="stable")]
     following = np.searchsorted(orders.position[logged], received.position)
     padded = np.append(logged, NONE)
+    backdated = received.poss_dup & (received.orig_time != NONE)
 
     def is_near(order: Ints) -> Mask:
         close = np.abs(orders.time[order] - time) <= CLOCK_SLACK
-        near: Mask = (order != NONE) & (orders.file[order] == received.file) & close
-        return near & ~(received.poss_dup & (received.orig_time != NONE))
+        near: Mask = (order != NONE) & (orders.file[order] == received.file) & close & ~backdated
+        return near
 
     later, earlier = padded[following], padded[following - 1]
     after = np.where(is_near(later), np.minimum(after, later - 1), after)

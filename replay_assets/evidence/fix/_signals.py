@@ -29,7 +29,7 @@ def reconstruct_signals(ledger: Ledger, pairing: Pairing) -> Signals:
     first, last = first_row(signal, every, len(offsets)), last_row(signal, every, len(offsets))
     named = follow(signal, ledger.changes)
     ref = follow(named, first_row(signal, (named != NONE) & (named < signal), len(offsets)))
-    run = np.cumsum(pairing.run_starts)
+    run = np.cumsum(pairing.run_starts, dtype=np.int64)
     # A restarted sender that has lost its IDs sends one that nobody knows, and the venue says so.
     lost = (ledger.type[first] != MsgType.NEW) & (ref == NONE) & ledger.rejected[last] & (run[first] > run[0])
     guess = _only_candidates(ledger[first], run[first], run[last], ref, lost) if lost.any() else ref
@@ -46,7 +46,7 @@ def _only_candidates(signals: Ledger, first_run: Ints, last_run: Ints, ref: Ints
     arrays = {key: np.array(rows) for key, rows in candidates.items()}
 
     ref = ref.copy()
-    for row in np.flatnonzero(lost & np.isin(book, list(arrays))):
+    for row in np.flatnonzero(lost & np.isin(book, list(arrays))).tolist():
         rows = arrays[book[row]]
         fits = latest_of_an_order[rows] & (last_run[rows] < first_run[row]) & (rows < row)
         if signals.type[row] == MsgType.CANCEL:

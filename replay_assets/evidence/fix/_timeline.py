@@ -83,7 +83,7 @@ def build_timeline(outgoing: Messages) -> Timeline:
         **vars(messages),
         content=content[rows],
         stream=stream[rows],
-        run=np.cumsum(starts)[ordering],
+        run=np.cumsum(starts, dtype=np.int64)[ordering],
         after_logout=np.diff(logouts, prepend=0) > 0,
         alive_until=alive_until,
         only_resent=late[rows],
