@@ -5,16 +5,13 @@ import ipaddress
 import queue
 import socket
 import threading
-from typing import Any, NamedTuple
+from typing import Any
 
 from replay_assets.messaging._deadline import Deadline
 
 _MAX_PENDING_LOOKUPS = 4
 
-
-class Address(NamedTuple):
-    family: socket.AddressFamily
-    sockaddr: tuple[Any, ...]
+Address = tuple[Any, ...]  # a record from getaddrinfo
 
 
 class AddressBook:
@@ -37,10 +34,10 @@ class AddressBook:
 
     def _literal(self) -> list[Address]:
         try:
-            version = ipaddress.ip_address(self._host).version
+            ipaddress.ip_address(self._host)
         except ValueError:
             return []
-        return [Address(socket.AF_INET if version == 4 else socket.AF_INET6, (self._host, self._port))]
+        return self._getaddrinfo()
 
     def _look_up(self, deadline: Deadline) -> list[Address]:
         # An answer that nobody waited for may be hours old. One still to come is as good as our own.
@@ -59,7 +56,9 @@ class AddressBook:
 
     def _ask(self) -> None:
         try:
-            records = socket.getaddrinfo(self._host, self._port, type=socket.SOCK_STREAM)
-            self._answers.put([Address(family, sockaddr) for family, *_, sockaddr in records])
+            self._answers.put(self._getaddrinfo())
         except OSError as error:
             self._answers.put(error)
+
+    def _getaddrinfo(self) -> list[Address]:
+        return list(socket.getaddrinfo(self._host, self._port, type=socket.SOCK_STREAM))

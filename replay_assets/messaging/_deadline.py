@@ -16,12 +16,12 @@ class Deadline:
             raise TimeoutError(f"timed out waiting for {waiting_for}")
         return left
 
-    def half(self) -> "Deadline":
-        """Return a deadline halfway to this one. Renewing it renews this one too."""
-        return Deadline((self._at - monotonic()) / 2, whole=self)
+    def share(self, fraction: float) -> "Deadline":
+        """Return a deadline that has this much of the time left. Renewing it renews this one too."""
+        return Deadline((self._at - monotonic()) * fraction, whole=self)
 
     def renew(self) -> None:
-        """Start the clock again, because a batch made progress."""
+        """Start the clock again, because a batch made progress. A share then leaves half of the time for a retry."""
         if self._whole is not None:
             self._whole.renew()
             self._seconds = self._whole._seconds / 2

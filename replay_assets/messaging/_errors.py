@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable
 
-from pika.exceptions import AMQPError
+from pika.adapters.utils.connection_workflow import AMQPConnectionWorkflowFailed, AMQPConnectorPhaseErrorBase
+from pika.exceptions import AMQPError, StreamLostError
 
 # What the network or the broker can cause. Timeouts, DNS and TLS failures are all OSErrors.
 TRANSPORT_FAULTS = (OSError, AMQPError)
@@ -30,6 +31,20 @@ class NackedError(AMQPError):
 
 class ReturnedError(AMQPError):
     """The broker answered an event with ``basic.return``."""
+
+
+def fault_behind(reason: BaseException) -> BaseException:
+    """Unwrap pika's reason for a closed connection, and return one of ``TRANSPORT_FAULTS``."""
+    match reason:
+        case AMQPError(args=(AMQPConnectionWorkflowFailed() as inner,)) | AMQPConnectorPhaseErrorBase(exception=inner):
+            return fault_behind(inner)
+        case AMQPConnectionWorkflowFailed():
+            return fault_behind(reason.exceptions[-1])
+    if isinstance(reason, TRANSPORT_FAULTS) and not isinstance(reason, StreamLostError):
+        return reason
+    fault = ConnectionError(str(reason))
+    fault.__cause__ = reason
+    return fault
 
 
 def describe(fault: BaseException) -> str:

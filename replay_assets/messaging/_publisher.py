@@ -21,7 +21,7 @@ from replay_assets.messaging._events import BatchItem, Event, checked_name, enco
 from replay_assets.messaging._link import Link
 from replay_assets.messaging._topology import Topology
 from replay_assets.messaging._turns import Turns
-from replay_assets.messaging._url import parse_url
+from replay_assets.messaging._url import parse_url, without_secrets
 
 _log = logging.getLogger(__package__)
 
@@ -47,7 +47,8 @@ class RabbitMQPublisher:
         if not 0 < timeout <= _MAX_TIMEOUT_SECONDS:
             raise ValueError(f"timeout must be above 0 and at most {_MAX_TIMEOUT_SECONDS} seconds, not {timeout}")
         self._timeout = timeout
-        self._url = parse_url(url)
+        self._parameters = parse_url(url)
+        self._url = without_secrets(self._parameters)
         self._topology = Topology(
             checked_name("exchange", exchange),
             None if queue is None else checked_name("queue", queue),
@@ -76,7 +77,8 @@ class RabbitMQPublisher:
     def publish_events(self, events: Iterable[BatchItem]) -> list[str]:
         """Like ``publish_event`` for many ``(routing_key, payload[, message_id])``, pipelined.
 
-        Only unconfirmed events are sent again, and ``timeout`` caps the time without an answer from the broker.
+        Only unconfirmed events are sent again, and each failure after progress gets its own retry. ``timeout`` caps
+        the time without an answer from the broker.
         """
         batch = encode_batch(events)
         if batch:
@@ -101,7 +103,7 @@ class RabbitMQPublisher:
         return f"<RabbitMQPublisher {self._url} exchange={self._topology.exchange!r} timeout={self._timeout}>"
 
     def _start_unconnected(self) -> None:
-        self._connector = Connector(self._url, self._topology)
+        self._connector = Connector(self._parameters, self._topology)
         self._turns = Turns()
         self._link: Link | None = None
         self._reconnect_cause: str | None = None
@@ -121,11 +123,19 @@ class RabbitMQPublisher:
         # Once a retry has been blocked too, its connection is kept, to hear when the alarm ends.
         in_alarm = self._link is not None and self._link.is_blocked
         try:
-            self._attempt(delivery, deadline.half(), keep_if_blocked=in_alarm)
+            self._attempt(delivery, deadline.share(0.5), keep_if_blocked=in_alarm)
         except TRANSPORT_FAULTS:
-            self._attempt(delivery, deadline, keep_if_blocked=True)
+            self._retry(delivery, deadline)
         finally:
             self._close_if_requested(deadline)
+
+    def _retry(self, delivery: Delivery, deadline: Deadline) -> None:
+        while unconfirmed := len(delivery.unconfirmed):
+            try:
+                self._attempt(delivery, deadline.share(1), keep_if_blocked=True)
+            except TRANSPORT_FAULTS:
+                if len(delivery.unconfirmed) == unconfirmed:  # Otherwise it worked, and this is a new failure.
+                    raise
 
     def _attempt(self, delivery: Delivery, deadline: Deadline, *, keep_if_blocked: bool) -> None:
         try:
@@ -137,7 +147,7 @@ class RabbitMQPublisher:
                 raise
             broken, self._link = self._link, None
             if broken is not None:
-                broken.wire.abort()
+                broken.abort()
             self._reconnect_cause = describe(fault)
             raise
 
@@ -158,7 +168,7 @@ class RabbitMQPublisher:
 
     def _leave_connection_to_parent(self) -> None:
         if self._link is not None:
-            self._link.wire.release()
+            self._link.loop.leave_to_parent()
         self._start_unconnected()
 
 

@@ -1,9 +1,9 @@
 """The exchange, queue and binding that a publisher needs."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from pika import spec
-from pika.amqp_object import Method
 from pika.exceptions import ChannelClosedByBroker
 
 from replay_assets.messaging._deadline import Deadline
@@ -17,24 +17,21 @@ class Topology:
     binding_key: str
 
     def ensure(self, link: Link, deadline: Deadline) -> None:
-        exchange = spec.Exchange.Declare(exchange=self.exchange, type="topic", durable=True)
-        _create_if_missing(link, exchange, spec.Exchange.DeclareOk, deadline)
+        # Ask first: a real declaration is refused if the thing exists with other arguments.
+        if _is_missing(link, link.channel.exchange_declare, self.exchange, deadline):
+            link.call(link.channel.exchange_declare, deadline, self.exchange, "topic", durable=True)
         if self.queue is not None:
-            _create_if_missing(link, spec.Queue.Declare(queue=self.queue, durable=True), spec.Queue.DeclareOk, deadline)
-            binding = spec.Queue.Bind(queue=self.queue, exchange=self.exchange, routing_key=self.binding_key)
-            link.call(binding, spec.Queue.BindOk, deadline)
+            if _is_missing(link, link.channel.queue_declare, self.queue, deadline):
+                link.call(link.channel.queue_declare, deadline, self.queue, durable=True)
+            link.call(link.channel.queue_bind, deadline, self.queue, self.exchange, self.binding_key)
 
 
-def _create_if_missing(
-    link: Link, declare: spec.Exchange.Declare | spec.Queue.Declare, reply: type[Method], deadline: Deadline
-) -> None:
-    # Ask first: a real declaration is refused if the thing exists with other arguments.
+def _is_missing(link: Link, declare: Callable[..., None], name: str, deadline: Deadline) -> bool:
     try:
-        declare.passive = True
-        link.call(declare, reply, deadline)
+        link.call(declare, deadline, name, passive=True)
     except ChannelClosedByBroker as refusal:
         if refusal.reply_code != spec.NOT_FOUND:
             raise
         link.open_channel(deadline)
-        declare.passive = False
-        link.call(declare, reply, deadline)
+        return True
+    return False

@@ -5,7 +5,8 @@ import pytest
 
 from replay_assets.messaging import TransportUnavailableError, UnroutableEventError
 from replay_assets_tests.messaging.support import RECOVERY_CAP, SHORT_CAP, batch, ids_of, within
-from replay_assets_tests.services.faultproxy import Fault
+from replay_assets_tests.services.faultproxy import Fault, FaultProxy
+from replay_assets_tests.services.names import HOST, resolving
 
 
 def test_batch_arrives_once_and_in_order(inbox, new_publisher):
@@ -37,14 +38,40 @@ def test_reset_in_the_middle_of_a_batch_resends_only_the_unconfirmed(proxy, inbo
     assert publisher.reconnects == 1
 
 
-def test_failed_batch_names_its_unconfirmed_events_in_order(proxy, inbox, connected_publisher):
+def test_batch_that_makes_progress_survives_many_resets(proxy, inbox, connected_publisher):
     publisher = connected_publisher()
     events = batch(10_000)
     proxy.inject(Fault.RESET, new_too=True, after_bytes=300_000)
 
-    with pytest.raises(TransportUnavailableError) as raised:
-        publisher.publish_events(events)
+    publisher.publish_events(events)
 
+    assert set(inbox.take_ids()) == set(ids_of(events))
+    assert publisher.reconnects >= 3
+
+
+def test_retry_that_goes_silent_after_progress_has_time_for_its_own_retry(proxy, inbox, connected_publisher):
+    publisher = connected_publisher(timeout=RECOVERY_CAP)
+    events = batch(6000)
+    proxy.inject(Fault.SILENCE, new_too=True, after_bytes=250_000)
+
+    publisher.publish_events(events)
+
+    assert set(inbox.take_ids()) == set(ids_of(events))
+    assert publisher.reconnects >= 2
+
+
+def test_failed_batch_names_its_unconfirmed_events_in_order(broker, proxy, inbox, connected_publisher):
+    with resolving(lambda: [proxy.port]):
+        publisher = connected_publisher(f"amqp://{HOST}")
+    events = batch(10_000)
+    proxy.inject(Fault.RESET, after_bytes=300_000)
+
+    with FaultProxy(broker.port) as dead_end, resolving(lambda: [dead_end.port]):
+        dead_end.inject(Fault.RESET, new_too=True)
+        with pytest.raises(TransportUnavailableError) as raised:
+            publisher.publish_events(events)
+
+    assert publisher.reconnects == 1
     unconfirmed = set(raised.value.unconfirmed)
     assert 0 < len(unconfirmed) < len(events)
     assert raised.value.unconfirmed == [message_id for message_id in ids_of(events) if message_id in unconfirmed]

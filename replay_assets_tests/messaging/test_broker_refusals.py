@@ -33,6 +33,16 @@ def test_nack_is_an_error_that_names_the_rejected_events(missing_inbox, new_publ
     assert missing_inbox.take_ids() == ["id-0", "id-1", "id-2"]
 
 
+@pytest.mark.parametrize(("routing_key", "reason"), [("slot.filled", "rejected"), ("stray", "no queue")])
+def test_refused_event_is_sent_twice_and_no_more(routing_key, reason, proxy, missing_inbox, new_publisher):
+    missing_inbox.create({"x-max-length": 0, "x-overflow": "reject-publish"})
+
+    with pytest.raises(TransportUnavailableError, match=reason):
+        new_publisher().publish_event(routing_key, {}, "refused")
+
+    assert [requests.count(b"refused") for requests in proxy.requests] == [1, 1]
+
+
 def test_late_refusal_earns_the_retry_no_extra_time(proxy, connected_publisher):
     cap = 3.5
     with resolving(lambda: [proxy.port]):

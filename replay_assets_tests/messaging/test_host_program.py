@@ -11,6 +11,7 @@ import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 
+import psutil
 import pytest
 
 from replay_assets_tests.messaging.support import PATIENT, RECOVERY_CAP, SLACK, batch, ids_of, wait_until, within
@@ -91,6 +92,20 @@ def test_forked_child_connects_anew_and_spares_the_parents_connection(proxy, inb
     assert publisher.reconnects == 0
 
 
+def test_forked_child_does_not_hold_the_parents_socket_open(proxy, connected_publisher):
+    publisher = connected_publisher()
+
+    def holds_a_connection():
+        sys.exit(any(each.raddr and each.raddr.port == proxy.port for each in psutil.Process().net_connections()))
+
+    child = multiprocessing.get_context("fork").Process(target=holds_a_connection)
+    child.start()
+    child.join(PATIENT)
+    publisher.publish_event("slot.filled", {})
+
+    assert (child.exitcode, publisher.reconnects) == (0, 0)
+
+
 def test_forked_child_does_not_wait_for_a_thread_of_its_parent(proxy, inbox, connected_publisher):
     publisher = connected_publisher()
     proxy.inject(Fault.SILENCE)
@@ -148,6 +163,20 @@ def test_ctrl_c_at_any_moment_leaves_the_publisher_usable(broker, inbox, new_pub
 
     assert publisher.reconnects > 0
     assert confirmed <= {(properties.message_id, json.loads(body)) for _, properties, body in inbox.take()}
+
+
+def test_program_without_logging_sees_the_reconnect_and_nothing_from_pika(broker, proxy):
+    proxy.inject(Fault.RESET, new_too=True, after_bytes=1)
+    program = f"""
+import contextlib
+from replay_assets.messaging import RabbitMQPublisher, TransportUnavailableError
+with contextlib.suppress(TransportUnavailableError):
+    RabbitMQPublisher({broker.url_at(proxy.port)!r}).publish_event("slot.filled", 1)
+"""
+    ended = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, timeout=PATIENT)
+
+    [line] = ended.stderr.splitlines()
+    assert line.startswith("Reconnecting to")
 
 
 def test_import_brings_in_neither_dagster_nor_pandas():

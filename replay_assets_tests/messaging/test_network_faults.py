@@ -68,6 +68,16 @@ def test_fault_on_every_connection_raises_within_the_cap_and_leaves_no_harm(faul
     assert "healed" in inbox.take_ids()
 
 
+@pytest.mark.parametrize("fault", [Fault.SILENCE, Fault.RESET], ids=lambda fault: fault.name)
+def test_url_options_cannot_stretch_the_cap(fault, broker, proxy, new_publisher):
+    options = "connection_attempts=99&retry_delay=99&socket_timeout=99&stack_timeout=99&blocked_connection_timeout=99"
+    publisher = new_publisher(f"{broker.url_at(proxy.port)}?{options}", timeout=SHORT_CAP)
+    proxy.inject(fault, new_too=True)
+
+    with within(SHORT_CAP), pytest.raises(TransportUnavailableError):
+        publisher.publish_event("slot.filled", {})
+
+
 def test_frozen_broker_raises_within_the_cap(broker, inbox, connected_publisher):
     publisher = connected_publisher(broker.url, timeout=SHORT_CAP)
 

@@ -14,7 +14,8 @@ def everything_shown(error):
     return "\n".join(f"{cause} {cause!r} {cause.args} {vars(cause)}" for cause in causes_of(error))
 
 
-def test_odd_password_logs_in_with_no_right_but_to_write(broker, inbox, new_publisher):
+def test_odd_password_logs_in_with_no_right_but_to_write(broker, inbox, new_publisher, caplog):
+    caplog.set_level(logging.DEBUG)
     broker.ctl("add_user", "odd@user", ODD_PASSWORD)
     broker.ctl("set_permissions", "odd@user", "^$", ".*", "^$")
     url = broker.url.replace("guest:guest", f"odd%40user:{quote(ODD_PASSWORD, safe='')}")
@@ -22,6 +23,8 @@ def test_odd_password_logs_in_with_no_right_but_to_write(broker, inbox, new_publ
     new_publisher(url).publish_event("slot.filled", {}, "signed-in")
 
     assert inbox.take_ids() == ["signed-in"]
+    assert "pika.connection" in caplog.text
+    assert MARK not in caplog.text
 
 
 @pytest.mark.parametrize("password", [MARK, quote(ODD_PASSWORD, safe=""), f"{MARK}@:[{MARK}]%é ", f"%FF{MARK}"])
@@ -64,6 +67,11 @@ def test_wrong_password_is_reported_but_never_shown(password, broker, new_publis
         "amqp://user:{}@localhost?cacertfile=ca.pem",
         "amqps://localhost?cacertfile={}",
         "amqps://localhost?keyfile={}",
+        "amqp://user:{}@localhost?heartbeat=65536",
+        "amqps://user:{}@localhost?ssl_options=None",
+        "amqps://localhost?ssl_options={}",
+        "amqps://localhost?ssl_options={{'password':'{}'",
+        "amqps://localhost?ssl_options={{'certfile':'{0}','password':'{0}'}}",
     ],
     ids=lambda url: ascii(url[:50]),
 )

@@ -1,4 +1,5 @@
 import ssl
+from urllib.parse import urlencode
 
 import pytest
 import trustme
@@ -14,9 +15,13 @@ def proxy(broker):
         yield proxy
 
 
+def url_with(host, port, **ssl_options):
+    return f"amqps://{host}:{port}?" + urlencode({"ssl_options": {key: str(ssl_options[key]) for key in ssl_options}})
+
+
 @pytest.fixture
 def tls_url(broker, proxy):
-    return f"amqps://localhost:{proxy.port}?cacertfile={broker.ca_file}"
+    return url_with("localhost", proxy.port, ca_certs=broker.ca_file)
 
 
 def test_events_travel_encrypted_and_survive_a_reset(tls_url, proxy, inbox, connected_publisher):
@@ -33,11 +38,16 @@ def test_events_travel_encrypted_and_survive_a_reset(tls_url, proxy, inbox, conn
 
 @pytest.mark.parametrize(
     "url",
-    ["amqps://localhost:{port}", "amqps://127.0.0.1:{port}?cacertfile={ca_file}"],
-    ids=["unknown authority", "other name"],
+    [
+        lambda port, ca_file: f"amqps://localhost:{port}",
+        lambda port, ca_file: url_with("127.0.0.1", port, ca_certs=ca_file),
+        lambda port, ca_file: url_with("localhost", port),
+        lambda port, ca_file: url_with("localhost", port, cert_reqs="CERT_NONE", check_hostname=False),
+    ],
+    ids=["unknown authority", "other name", "empty options", "options against the check"],
 )
 def test_untrusted_certificate_is_refused(url, broker, proxy, inbox, new_publisher):
-    publisher = new_publisher(url.format(port=proxy.port, ca_file=broker.ca_file))
+    publisher = new_publisher(url(proxy.port, broker.ca_file))
 
     with pytest.raises(TransportUnavailableError) as raised:
         publisher.publish_event("slot.filled", {})
@@ -46,12 +56,13 @@ def test_untrusted_certificate_is_refused(url, broker, proxy, inbox, new_publish
     assert inbox.take() == []
 
 
-def test_client_certificate_is_presented(tls_url, broker, inbox, new_publisher, tmp_path):
+def test_client_certificate_is_presented(broker, proxy, inbox, new_publisher, tmp_path):
     def publish_with(authority, message_id):
         certificate = authority.issue_cert("client.invalid")
         certificate.cert_chain_pems[0].write_to_path(tmp_path / "cert.pem")
         certificate.private_key_pem.write_to_path(tmp_path / "key.pem")
-        url = f"{tls_url}&certfile={tmp_path / 'cert.pem'}&keyfile={tmp_path / 'key.pem'}"
+        files = {"ca_certs": broker.ca_file, "certfile": tmp_path / "cert.pem", "keyfile": tmp_path / "key.pem"}
+        url = url_with("localhost", proxy.port, **files)
         new_publisher(url).publish_event("slot.filled", {}, message_id)
 
     publish_with(broker.authority, "trusted")
