@@ -140,7 +140,7 @@ def _published_events_asset() -> dg.AssetsDefinition:
             if publisher is None:
                 reason = f"Nothing was published, because {settings.AMQP_URL} is not set."
                 context.log.info(reason)
-                yield dg.AssetObservation(PUBLISHED_EVENTS, reason, context.partition_key, {"skipped": reason})
+                yield dg.AssetObservation(PUBLISHED_EVENTS, reason, {"skipped": reason}, context.partition_key)
                 return
             workspace = incidents.workspace(context.partition_key)
             events = workspace.write_report("events.jsonl")

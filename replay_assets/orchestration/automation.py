@@ -17,7 +17,9 @@ from replay_assets.orchestration.resources import IncidentFolders
 from replay_assets.pipeline.versions import combine
 from replay_assets.samples import SAMPLE_NAME, write_sample
 
-ANALYSIS_JOB = dg.define_asset_job("analyze_incident", description="Every asset, for one incident.")
+ANALYSIS_JOB = dg.define_asset_job(
+    "analyze_incident", description="Every asset, for one incident.", run_tags={"dagster/retry_strategy": "ALL_STEPS"}
+)
 
 _TICK_SECONDS = 5
 _RUNS_PER_TICK = 10

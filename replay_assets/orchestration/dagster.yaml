@@ -16,3 +16,9 @@ run_coordinator:
         value:
           applyLimitPerUniqueValue: true
         limit: 1
+
+# A run whose process died starts again. Bad evidence does not: trying again would not mend it.
+run_retries:
+  enabled: true
+  max_retries: 2
+  retry_on_asset_or_op_failure: false
