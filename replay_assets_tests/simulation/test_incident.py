@@ -75,10 +75,12 @@ def test_an_impossible_scenario_is_refused(change, complaint):
 
 
 def test_importing_it_loads_only_the_standard_library():
-    script = "import sys; known = set(sys.modules); import replay_assets.simulation; print(*set(sys.modules) - known)"
+    script = (
+        "import sys, replay_assets; old = {*sys.modules}; import replay_assets.simulation; print(*{*sys.modules} - old)"
+    )
     loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
     foreign = {name for name in loaded if name.partition(".")[0] not in sys.stdlib_module_names}
-    assert {name for name in foreign if not name.startswith("replay_assets.simulation")} <= {"replay_assets"}
+    assert {".".join(name.split(".")[:2]) for name in foreign} == {"replay_assets.simulation"}
 
 
 def test_the_evidence_has_the_shape_of_the_reference_incidents(tmp_path):

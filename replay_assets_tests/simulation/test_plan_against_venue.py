@@ -3,12 +3,10 @@
 from collections import Counter
 from decimal import Decimal
 
-import pytest
-
 from replay_assets.simulation.notation import stable_id
 from replay_assets.simulation.venue import Message
 from replay_assets_tests.simulation.intentions import answered_intentions, intentions
-from replay_assets_tests.simulation.trials import SEEDS, Trial, grouped
+from replay_assets_tests.simulation.trials import Trial, grouped
 
 ACTIONS = ["query", "cancel", "replace", "unwind", "send"]
 OPPOSITE = {"buy": "sell", "sell": "buy"}
@@ -21,12 +19,12 @@ def planned(trial, action):
     )
 
 
-def check_rows_are_in_order(trial):
+def test_rows_are_in_order(trial):
     keys = [(ACTIONS.index(row["action"]), int(row["offset"])) for row in trial.rows("actions.csv")]
     assert keys == sorted(keys)
 
 
-def check_queries_are_the_messages_whose_verdict_was_lost(trial):
+def test_queries_are_the_messages_whose_verdict_was_lost(trial):
     assert planned(trial, "query") == Counter(
         (offset, message.clordid, message.symbol, message.side, message.qty)
         for offset, order in intentions(trial).items()
@@ -34,12 +32,12 @@ def check_queries_are_the_messages_whose_verdict_was_lost(trial):
     )
 
 
-def check_only_answered_orders_that_are_wrong_are_touched(trial):
+def test_only_answered_orders_that_are_wrong_are_touched(trial):
     touched = {offset for action in ("cancel", "replace", "send") for offset, *_ in planned(trial, action)}
     assert touched == {offset for offset, order in answered_intentions(trial).items() if not order.is_right}
 
 
-def check_cancels_spare_only_the_newest_copy_that_is_wanted(trial):
+def test_cancels_spare_only_the_newest_copy_that_is_wanted(trial):
     assert planned(trial, "cancel") == Counter(
         (offset, copy.clordid, copy.symbol, copy.side, copy.open_qty)
         for offset, order in answered_intentions(trial).items()
@@ -47,7 +45,7 @@ def check_cancels_spare_only_the_newest_copy_that_is_wanted(trial):
     )
 
 
-def check_unwinds_reverse_what_the_venue_overfilled(trial):
+def test_unwinds_reverse_what_the_venue_overfilled(trial):
     assert planned(trial, "unwind") == Counter(
         (offset, "", order.new.listing.symbol, OPPOSITE[order.new.side], order.overfilled)
         for offset, order in answered_intentions(trial).items()
@@ -55,7 +53,7 @@ def check_unwinds_reverse_what_the_venue_overfilled(trial):
     )
 
 
-def check_sends_use_the_deterministic_id(trial):
+def test_sends_use_the_deterministic_id(trial):
     assert planned(trial, "send") == Counter(
         (offset, stable_id(order.new), order.new.listing.symbol, order.new.side, order.wanted)
         for offset, order in answered_intentions(trial).items()
@@ -63,7 +61,7 @@ def check_sends_use_the_deterministic_id(trial):
     )
 
 
-def check_exposure(trial):
+def test_exposure(trial):
     expected = Counter()
     for symbol, orders in grouped(answered_intentions(trial).values(), lambda order: order.new.listing.symbol).items():
         excess, surplus = Counter(), Counter()
@@ -98,33 +96,20 @@ def open_steps(trial):
     return [row for row in trial.rows("actions.csv") if row["action"] in ("cancel", "replace", "send")]
 
 
-def check_carrying_it_out_puts_the_venue_right_and_leaves_nothing_to_do(trial):
+def test_carrying_it_out_puts_the_venue_right_and_leaves_nothing_to_do(trial, tmp_path):
     # No message can choose between two live copies under one ID, so those orders are left as they are.
     orders = {offset: o for offset, o in answered_intentions(trial).items() if not o.live_copies_share_an_id}
     should_stay_live = {offset for offset, order in orders.items() if order.is_missing or (order.live and order.wanted)}
     steps = [row for row in open_steps(trial) if int(row["offset"]) in orders]
     untouched = [row for row in trial.rows("actions.csv") if row not in steps]
 
-    verdicts = trial.incident.send(
+    repaired = Trial(tmp_path, trial.scenario, only=["actions.csv"])
+    verdicts = repaired.incident.send(
         [operator_message(n, row, orders[int(row["offset"])]) for n, row in enumerate(steps)]
     )
 
     assert [verdict for verdict in verdicts if verdict.rejection] == []
-    after = intentions(trial)
+    after = intentions(repaired)
     assert [after[offset] for offset in orders if not after[offset].is_right] == []
     assert {offset for offset in orders if after[offset].live} == should_stay_live
-    trial.analyse()
-    assert trial.rows("actions.csv") == untouched
-
-
-@pytest.mark.parametrize("seed", SEEDS)
-def test_the_plan_for_a_random_incident(seed, tmp_path):
-    trial = Trial.from_seed(tmp_path, seed)
-    check_rows_are_in_order(trial)
-    check_queries_are_the_messages_whose_verdict_was_lost(trial)
-    check_only_answered_orders_that_are_wrong_are_touched(trial)
-    check_cancels_spare_only_the_newest_copy_that_is_wanted(trial)
-    check_unwinds_reverse_what_the_venue_overfilled(trial)
-    check_sends_use_the_deterministic_id(trial)
-    check_exposure(trial)
-    check_carrying_it_out_puts_the_venue_right_and_leaves_nothing_to_do(trial)
+    assert repaired.rows("actions.csv") == untouched

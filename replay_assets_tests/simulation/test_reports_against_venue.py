@@ -5,18 +5,23 @@ from dataclasses import replace
 from decimal import Decimal
 from math import ceil
 
-import pytest
-
 from replay_assets.simulation import Incident
 from replay_assets.simulation.clock import SECOND
 from replay_assets.simulation.incident import DEDUP_ROUND_SEC, DEDUP_SAFETY_MULTIPLE, OUTAGE
 from replay_assets.simulation.notation import stable_id
-from replay_assets_tests.simulation.trials import SEEDS, Trial, grouped
+from replay_assets_tests.simulation.trials import grouped
 
 
-@pytest.fixture(scope="module", params=SEEDS)
-def trial(request, tmp_path_factory):
-    return Trial.from_seed(tmp_path_factory.mktemp("trial"), request.param)
+def text(value):
+    return f"{value.normalize():f}" if isinstance(value, Decimal) else str(value)
+
+
+def assert_table(trial, name, rows):
+    assert [tuple(row.values()) for row in trial.rows(name)] == [tuple(map(text, row)) for row in rows]
+
+
+def assert_pairs(trial, name, **expected):
+    assert trial.reports[name].splitlines() == [f"{key}={text(value)}" for key, value in expected.items()]
 
 
 def last_sent_offset(trial):
@@ -30,7 +35,8 @@ def repeats(messages):
 
 def test_crash(trial):
     committed, last_sent = trial.incident.committed_offset, last_sent_offset(trial)
-    trial.assert_pairs(
+    assert_pairs(
+        trial,
         "crash.txt",
         crashed_run="run-a",
         resumed_run=next((message.run_id for message in trial.messages if message.run_id != "run-a"), ""),
@@ -44,8 +50,9 @@ def test_crash(trial):
 def test_replay_is_what_the_crashed_run_sent_past_its_checkpoint(trial):
     committed, last_sent = trial.incident.committed_offset, last_sent_offset(trial)
     sent = [message for message in trial.messages if message.run_id == "run-a" and message.offset > committed]
-    trial.assert_table("replay.csv", [(m.offset, m.msg_type, m.symbol, m.side, m.qty, m.price) for m in sent])
-    trial.assert_pairs(
+    assert_table(trial, "replay.csv", [(m.offset, m.msg_type, m.symbol, m.side, m.qty, m.price) for m in sent])
+    assert_pairs(
+        trial,
         "replay.txt",
         window_signals=sum(committed < signal.offset <= last_sent for signal in trial.signals),
         window_orders=len(sent),
@@ -58,12 +65,13 @@ def test_ids_are_those_that_a_sender_with_stable_ids_sends(trial, tmp_path):
         trial.scenario, stable_ids=True, crash_after=trial.scenario.signals, relapses=(), restarted=False
     )
     sent = [verdict.message for verdict in Incident(tmp_path, scenario).venue.verdicts]
-    trial.assert_table("clordid.csv", [(m.offset, m.msg_type, m.clordid, m.orig_clordid) for m in sent])
+    assert_table(trial, "clordid.csv", [(m.offset, m.msg_type, m.clordid, m.orig_clordid) for m in sent])
 
 
 def test_idcheck(trial):
     repeated = repeats(trial.messages)
-    trial.assert_pairs(
+    assert_pairs(
+        trial,
         "idcheck.txt",
         order_signals=len(trial.order_signals),
         distinct_deterministic_ids=len(set(map(stable_id, trial.order_signals))),
@@ -76,12 +84,14 @@ def test_idcheck(trial):
 def test_duplicates_are_what_the_venue_accepted_again_and_said_so(trial):
     accepted = [verdict.message for verdict in trial.verdicts if verdict.order and verdict.delivered]
     pairs = [(first, later) for first, *others in repeats(accepted) for later in others]
-    trial.assert_table(
+    assert_table(
+        trial,
         "dup.csv",
         [(b.offset, b.msg_type, a.clordid, b.clordid, b.symbol, b.side, b.qty, b.qty * b.price) for a, b in pairs],
     )
     types = Counter(later.msg_type for _, later in pairs)
-    trial.assert_pairs(
+    assert_pairs(
+        trial,
         "dup.txt",
         dup_accepted=len(pairs),
         dup_new=types["new"],
@@ -100,9 +110,10 @@ def test_broken_chains_name_an_id_that_the_venue_never_saw_or_always_refused(tri
         for origs in [by_id.get(m.orig_clordid, [])]
         if all(orig.rejection and orig.delivered for orig in origs)
     ]
-    trial.assert_table("broken.csv", broken)
+    assert_table(trial, "broken.csv", broken)
     reasons = Counter(row[-1] for row in broken)
-    trial.assert_pairs(
+    assert_pairs(
+        trial,
         "broken.txt",
         chain_messages=len(chained),
         broken_total=len(broken),
@@ -115,7 +126,8 @@ def test_window(trial):
     repeated = repeats(trial.messages)
     delays_ms = [group[-1].sent_at // 1000 - group[0].sent_at // 1000 for group in repeated]
     delay = Decimal(max(delays_ms, default=0)) / 1000
-    trial.assert_pairs(
+    assert_pairs(
+        trial,
         "window.txt",
         offsets_sent_twice=len(repeated),
         max_replay_delay_sec=delay,
@@ -148,4 +160,4 @@ def test_modes_are_what_the_sender_really_does_in_each(trial, tmp_path):
         expected = [(mode, committed, committed + 1, 0, 0) for mode in modes]
     else:
         expected = [outcome_in_mode(trial, tmp_path, mode) for mode in modes]
-    trial.assert_table("modes.csv", expected)
+    assert_table(trial, "modes.csv", expected)

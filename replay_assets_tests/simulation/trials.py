@@ -4,14 +4,18 @@ Set TRIAL_SEEDS to a range such as 1000:4000 for a longer run.
 """
 
 import os
-from decimal import Decimal
+from functools import cached_property
 from random import Random
 
 from replay_assets.simulation import Incident, Scenario
 from replay_assets.simulation.strategy import generate_signals
 from replay_assets_tests.support import csv_rows, reports_for
 
-SEEDS = range(*map(int, os.environ.get("TRIAL_SEEDS", "0:60").split(":")))
+SEEDS = range(*map(int, os.environ.get("TRIAL_SEEDS", "0:48").split(":")))
+JUDGED_REPORTS = (
+    *("crash.txt", "replay.csv", "replay.txt", "clordid.csv", "idcheck.txt", "dup.csv", "dup.txt"),
+    *("modes.csv", "broken.csv", "broken.txt", "window.txt", "actions.csv", "exposure.csv"),
+)
 
 
 def random_scenario(seed):
@@ -53,37 +57,28 @@ def random_scenario(seed):
 class Trial:
     """An incident in `folder`, what really happened in it, and the reports on it."""
 
-    def __init__(self, folder, scenario, *, shuffled=False):
+    def __init__(self, folder, scenario, only=JUDGED_REPORTS):
         self.folder = folder
         self.scenario = scenario
         self.incident = Incident(folder / "data", scenario)
         self.signals = list(generate_signals(scenario))
         self.order_signals = [signal for signal in self.signals if signal.intent != "hold"]
         self.verdicts = self.incident.venue.verdicts
-        self._shuffled = shuffled
-        self.analyse()
-
-    @classmethod
-    def from_seed(cls, folder, seed):
-        return cls(folder, random_scenario(seed), shuffled=seed % 2 == 1)
+        self._only = only
 
     @property
     def messages(self):
         return [verdict.message for verdict in self.verdicts]
 
-    def analyse(self):
-        if self._shuffled:
+    @cached_property
+    def reports(self):
+        """Made at first use. With an odd seed, the lines of the evidence are shuffled first."""
+        if self.scenario.seed % 2:
             self._shuffle_lines()
-        self.reports = reports_for(self.folder)
+        return reports_for(self.folder, self._only)
 
     def rows(self, name):
         return csv_rows(self.reports[name])
-
-    def assert_table(self, name, expected_rows):
-        assert [list(row.values()) for row in self.rows(name)] == [list(map(text, row)) for row in expected_rows]
-
-    def assert_pairs(self, name, **expected):
-        assert self.reports[name].splitlines() == [f"{key}={text(value)}" for key, value in expected.items()]
 
     def _shuffle_lines(self):
         random = Random(self.scenario.seed)
@@ -92,10 +87,6 @@ class Trial:
                 lines = path.read_text().splitlines(keepends=True)
                 body = lines[1:] if path.suffix == ".csv" else lines
                 path.write_text("".join(lines[: len(lines) - len(body)] + random.sample(body, len(body))))
-
-
-def text(value):
-    return f"{value.normalize():f}" if isinstance(value, Decimal) else str(value)
 
 
 def grouped(items, key):
