@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from replay_assets.columns.arrays import Ints, Mask
 from replay_assets.columns.rows import follow, roots
-from replay_assets.evidence.fix._arrays import NONE, rows_among
+from replay_assets.evidence.fix._arrays import NONE, either, rows_among
 from replay_assets.evidence.fix._decoding import whole_numbers
 from replay_assets.evidence.fix._messages import UNREADABLE, Log, MsgType, is_positive, spelled
 from replay_assets.evidence.fix._options import ImportOptions
@@ -23,6 +23,7 @@ class Ledger(Orders):
     verdict: Ints
     accepted: Mask
     changes: Ints  # the message that a cancel or replace refers to
+    orig_offset: Ints  # where that is unknown, the offset that the pattern finds in its OrigClOrdID
 
     @property
     def rejected(self) -> Mask:
@@ -45,7 +46,7 @@ def build_ledger(orders: Orders, outcomes: Outcomes, log: Log, options: ImportOp
         side=inherited(orders.side),
         qty=inherited(np.where(is_positive(log.numbers, orders.qty), orders.qty, NONE)),
         price=orders.price.clip(NONE),
-        offset=_from_pattern(orders, log, options.offset_pattern) if options.offset_pattern else orders.offset,
+        offset=either(orders.offset, _offsets_in(orders.clordid, log, options.offset_pattern)),
     )
     has_terms = (orders.symbol != NONE) & (orders.side != NONE) & (orders.qty != NONE)
     written = (has_terms | (orders.type == MsgType.CANCEL)) & ~outcomes.only_a_resend
@@ -58,13 +59,22 @@ def build_ledger(orders: Orders, outcomes: Outcomes, log: Log, options: ImportOp
     row = rows_among(written)
     columns = vars(replace(orders, resend_of=follow(row, orders.resend_of)))
     ledger = Ledger(
-        **columns, verdict=outcomes.verdict, accepted=outcomes.accepted, changes=follow(row, outcomes.target)
+        **columns,
+        verdict=outcomes.verdict,
+        accepted=outcomes.accepted,
+        changes=follow(row, outcomes.target),
+        orig_offset=_offsets_in(
+            np.where(outcomes.target == NONE, orders.orig_clordid, NONE), log, options.offset_pattern
+        ),
     )
     return ledger[written], written
 
 
-def _from_pattern(orders: Orders, log: Log, pattern: str) -> Ints:
-    compiled = re.compile(pattern)
-    group = compiled.groupindex.get("offset", compiled.groups)
-    found = map(compiled.search, spelled(log.ids, orders.clordid).fill_null("").to_pylist())
-    return whole_numbers(pa.array([match and match[group] for match in found], pa.string()))
+def _offsets_in(ids: Ints, log: Log, pattern: str | None) -> Ints:
+    offsets = np.full(len(ids), NONE)
+    if pattern is not None:
+        compiled = re.compile(pattern)
+        group = compiled.groupindex.get("offset", compiled.groups)
+        found = map(compiled.search, spelled(log.ids, ids[ids != NONE]).to_pylist())
+        offsets[ids != NONE] = whole_numbers(pa.array([match and match[group] for match in found], pa.string()))
+    return offsets

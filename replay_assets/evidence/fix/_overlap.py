@@ -12,7 +12,7 @@ from replay_assets.evidence.fix._arrays import NONE, first_equal
 MIN_DISTINCT_ORDERS = 3
 MAX_CHANCE = 1 / 5000
 # An order that the log has only once is still taken to be this likely to come up again by itself.
-_LEAST_LIKELIHOOD = 1 / 20
+_LEAST_LIKELIHOOD = 1 / 100
 _WIDTH = 4
 
 Weakness = Literal["short", "uniform", "partial", "routine"]
@@ -123,7 +123,7 @@ class _Search:
         if weakness is None:
             return place, length
         opening = self._content[start : start + matched]
-        if weakness == "partial" and not self._is_striking(opening, 1):
+        if weakness == "partial" and not self._is_striking(opening, place + matched):
             # Alike orders happen. They are worth a word only if they may be the last ones before the restart.
             if self._codes[self._length - 1] not in opening:
                 return None
@@ -135,8 +135,7 @@ class _Search:
         if not length:
             return "partial"
         overlap = self._content[start : start + length]
-        reaches_an_end = place + length in self._breaks
-        if not self._is_striking(overlap, 1 if reaches_an_end else self._length):
+        if not self._is_striking(overlap, place + length):
             return "short" if len(np.unique(overlap)) == length else "uniform"
         if self._history.find(self._opening(start, length), place * _WIDTH + 1) >= 0 or self._is_cyclic(start, length):
             return "uniform"
@@ -159,9 +158,11 @@ class _Search:
             return length
         return int(self._run_ends[np.searchsorted(self._run_ends, start + length, side="right") - 1]) - start
 
-    def _is_striking(self, overlap: Ints, places_it_could_be: int) -> bool:
+    def _is_striking(self, overlap: Ints, end: int) -> bool:
+        """Whether chance is a poor explanation, given how many restarts and places it had to choose from."""
+        tries = (len(self._run_ends) - 2) * (1 if end == self._length else self._length)
         likelihoods = np.maximum((self._counts[overlap] - 1) / self._length, _LEAST_LIKELIHOOD)
-        unlikely = np.log(likelihoods).sum() + math.log(places_it_could_be) <= math.log(MAX_CHANCE)
+        unlikely = np.log(likelihoods).sum() + math.log(tries) <= math.log(MAX_CHANCE)
         return bool(unlikely) and len(np.unique(overlap)) >= MIN_DISTINCT_ORDERS
 
     def _is_cyclic(self, start: int, length: int) -> bool:

@@ -14,6 +14,7 @@ from replay_assets.evidence.fix._wording import WORDING
 from replay_assets.evidence.provenance import Caveat, Provenance
 
 _UNREAD_ORDER_TYPES = ("E", "AB", "AC", "s", "t", "u")
+_MOST_NAMES = 8
 
 
 def describe_provenance(found: Reconstruction) -> Provenance:
@@ -37,7 +38,8 @@ def _caveats(found: Reconstruction) -> Iterator[Caveat]:
         yield _caveat(f"overlap_{weakness}", n=longest.length, where=log.place(ledger, longest.row))
     for code, messages in _cases(found).items():
         if len(messages):
-            yield _caveat(code, n=len(messages), where=log.place(messages, 0))
+            symbols = [log.word(symbol) for symbol in np.unique(messages.symbol) if symbol != NONE]
+            yield _caveat(code, n=len(messages), where=log.place(messages, 0), names=_listed(symbols))
     if crash.found and found.options.crashed_at is None:
         yield _caveat("crash_time_assumed")
     if crash.found and crash.resumed_at is None:
@@ -47,7 +49,7 @@ def _caveats(found: Reconstruction) -> Iterator[Caveat]:
     if log.incomplete:
         yield _caveat("incomplete_messages", n=log.incomplete)
     if len(found.currencies) > 1:
-        yield _caveat("several_currencies", names=", ".join(found.currencies[:10]))
+        yield _caveat("several_currencies", names=_listed(found.currencies))
     yield _caveat("policy_assumed", multiple=DEDUP_SAFETY_MULTIPLE, rounding=DEDUP_ROUND_SEC)
 
 
@@ -77,6 +79,10 @@ def _cases(found: Reconstruction) -> dict[str, Messages]:
         "stray_reports": found.stray_replies,
         "orders_left_out": found.termless_but_not_refused,
     }
+
+
+def _listed(names: list[str]) -> str:
+    return ", ".join(sorted(names)[:_MOST_NAMES]) + (", ..." if len(names) > _MOST_NAMES else "") or "?"
 
 
 def _caveat(code: str, **facts: object) -> Caveat:

@@ -7,7 +7,17 @@ import numpy as np
 
 from replay_assets.columns.arrays import Ints, Mask
 from replay_assets.columns.rows import flag_rows, follow
-from replay_assets.evidence.fix._arrays import NONE, Columns, combine, count, first_row, last_row
+from replay_assets.evidence.fix._arrays import (
+    NONE,
+    Columns,
+    combine,
+    count,
+    either,
+    first_row,
+    last_row,
+    latest,
+    shared_keys,
+)
 from replay_assets.evidence.fix._ledger import Ledger
 from replay_assets.evidence.fix._messages import MsgType
 from replay_assets.evidence.fix._pairing import Pairing
@@ -27,13 +37,26 @@ def reconstruct_signals(ledger: Ledger, pairing: Pairing) -> Signals:
     offsets, signal = np.unique(pairing.offset, return_inverse=True)
     every = np.ones(len(ledger), dtype=bool)
     first, last = first_row(signal, every, len(offsets)), last_row(signal, every, len(offsets))
-    named = follow(signal, ledger.changes)
+    named = follow(signal, either(ledger.changes, _named_by_offset(ledger)))
     ref = follow(named, first_row(signal, (named != NONE) & (named < signal), len(offsets)))
     run = np.cumsum(pairing.run_starts, dtype=np.int64)
     # A restarted sender that has lost its IDs sends one that nobody knows, and the venue says so.
     lost = (ledger.type[first] != MsgType.NEW) & (ref == NONE) & ledger.rejected[last] & (run[first] > run[0])
     guess = _only_candidates(ledger[first], run[first], run[last], ref, lost) if lost.any() else ref
     return Signals(offsets, last, guess, guess != ref)
+
+
+def _named_by_offset(ledger: Ledger) -> Ints:
+    """An OrigClOrdID that was never sent may still carry its order's offset, under the restarted run's prefix."""
+    rows = np.flatnonzero((ledger.orig_offset != NONE) & (ledger.type != MsgType.NEW) & ~ledger.accepted)
+    named = np.full(len(ledger), NONE)
+    if len(rows):
+        keys, wanted = shared_keys(
+            [ledger.offset, ledger.symbol, ledger.side],
+            [ledger.orig_offset[rows], ledger.symbol[rows], ledger.side[rows]],
+        )
+        named[rows] = latest(keys, ledger.type != MsgType.CANCEL, wanted, rows - 1)
+    return named
 
 
 def _only_candidates(signals: Ledger, first_run: Ints, last_run: Ints, ref: Ints, lost: Mask) -> Ints:

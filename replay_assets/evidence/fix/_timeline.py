@@ -136,7 +136,7 @@ def _with_late_orders_in_place(prompt: Ints, late: Ints, time: Ints, stream: Int
         by_rank = np.argsort(rank[prompt], kind="stable")
         above = np.searchsorted(rank[prompt][by_rank], rank[late])
         for neighbour, bound, shift in ((above - 1, np.maximum, 1), (above, np.minimum, 0)):
-            place = follow(by_rank, neighbour)
+            place = np.append(by_rank, NONE)[neighbour]
             binds = (follow(stream[prompt], place) == stream[late]) & (seq[late] != NONE)
             before = np.where(binds, bound(before, place + shift), before)
         # Its time must not drag the later messages along.

@@ -103,10 +103,10 @@ WORDING = {
         "{where}). 조치하기 전에 그 주문이 맞는지 확인하십시오.",
     ),
     "target_unknown": (
-        "Some cancels and replaces that were not accepted name no order in the log ({n}, first at {where}). The "
-        "orders they meant may still be live, and the plan has no step for them.",
+        "Some cancels and replaces that were not accepted name no order in the log ({n}, first at {where}). The plan "
+        "has no step for the orders they meant, which may still be live: check those in {names}.",
         "접수되지 않은 취소·정정 {n}건은 로그에서 대상 주문을 찾을 수 없습니다(처음은 {where}). 그 주문은 아직 살아 "
-        "있을 수 있으며 복구 계획에는 들어 있지 않습니다.",
+        "있을 수 있고 복구 계획에는 없으니, 해당 종목({names})의 주문을 확인하십시오.",
     ),
     "fills_missing": (
         "For some orders the venue's CumQty is above the fills in the log ({n}, first at {where}). Their open "
