@@ -94,7 +94,7 @@ def gather_facts(
     agreement = check_agreement(headline, duplicates, plan, fix_proof.repeated_messages)
     duplicates = duplicates.assign(basis=basis_of(duplicates["offset"], provenance))
     money = new_order_notional(duplicates)
-    later_verdicts = verdicts["verdict"].take(repeats["row"][~repeats["is_first"]])
+    later_verdicts = verdicts["verdict"].take(repeats["row"].to_numpy()[~repeats["is_first"]])
     times = (sent["sent_at"], acks["ts"], executions["ts"])
     return Facts(
         figures=headline,

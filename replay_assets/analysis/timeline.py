@@ -67,4 +67,4 @@ def _view(sent: pd.DataFrame, marks: Ints, start: int, stop: int) -> View:
 
 
 def _thinned(rows: Ints, most: int) -> Ints:
-    return rows[np.linspace(0, len(rows) - 1, min(len(rows), most)).astype(int)]
+    return np.take(rows, np.linspace(0, len(rows) - 1, min(len(rows), most)).astype(np.int64), axis=0)

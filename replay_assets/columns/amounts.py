@@ -90,7 +90,7 @@ class Amounts:
 
     def __mul__(self, other: "Amounts") -> "Amounts":
         unit_type = _unit_type(max(_largest(self.units), 1) * max(_largest(other.units), 1), len(self.units))
-        product = self.units.astype(unit_type) * other.units.astype(unit_type)
+        product: Units = self.units.astype(unit_type) * other.units.astype(unit_type)
         return Amounts(product, self.places + other.places, self.known & other.known)
 
     def sum_known(self) -> Decimal:

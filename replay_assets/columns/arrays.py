@@ -48,7 +48,7 @@ def to_mask(flags: pa.Array) -> Mask:
 
 def labels(codes: Ints, names: Sequence[str]) -> pd.Series:
     """A categorical column; the code -1 is a missing value."""
-    return pd.Series(pd.Categorical.from_codes(codes, pd.Index(names, dtype="str")))
+    return pd.Series(pd.Categorical.from_codes(codes, pd.Index(list(names), dtype="str")))
 
 
 def text_bytes(text: pa.Array) -> tuple[npt.NDArray[np.uint8], Ints]:

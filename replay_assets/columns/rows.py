@@ -41,7 +41,7 @@ def rows_of(needles: Ints, ascending: Ints) -> Ints:
     if not len(ascending):
         return np.full(len(needles), -1, np.int32)
     # Without gaps the first guess is right, which saves a binary search per row.
-    rows = np.clip(needles - ascending[0], 0, len(ascending) - 1).astype(np.int32)
+    rows: Ints = np.clip(needles - ascending[0], 0, len(ascending) - 1).astype(np.int32)
     missed = np.flatnonzero(ascending[rows] != needles)
     searched = np.searchsorted(ascending, needles[missed]).clip(max=len(ascending) - 1)
     rows[missed] = np.where(ascending[searched] == needles[missed], searched, -1)

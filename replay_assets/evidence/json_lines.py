@@ -157,7 +157,7 @@ def _key_paths(value: object, above: str = "") -> Iterator[str]:
 
 def _is_torn(block: Block, row: int) -> bool:
     """An object that was begun and not finished. After a power cut its end may be NUL bytes."""
-    written = block.lines()[row].as_py().decode("utf-8-sig", "replace").strip()
+    written: str = block.lines()[row].as_py().decode("utf-8-sig", "replace").strip()
     try:
         json.JSONDecoder().raw_decode(written)
     except json.JSONDecodeError:

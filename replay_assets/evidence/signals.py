@@ -36,7 +36,7 @@ _NO_REFERENCE = np.iinfo(np.int64).min
 def read_signals(file: EvidenceFile, policy: Policy) -> pd.DataFrame:
     """One row per offset, ascending. `ref_row` is the row that a cancel or replace refers to, or -1."""
     names = policy.names("signals.jsonl")
-    sources = [names.ours(name) or name for name in policy.id_rule.fields]
+    sources = [name if name in _KNOWN else names.ours(name) or name for name in policy.id_rule.fields]
     # Prefixed, so that a firm's field called "line" or "clordid" cannot take the place of ours.
     extra = [Field(f"rule:{name}", source=name) for name in dict.fromkeys(sources) if name not in _KNOWN]
     columns = [name if name in _KNOWN else f"rule:{name}" for name in sources]
@@ -74,7 +74,7 @@ def _one_per_offset(signals: pd.DataFrame, file: EvidenceFile) -> pd.DataFrame:
         first, second = earlier[differing].iloc[0], later[differing].iloc[0]
         cause = f"offset {second['offset']} already has a different signal, on line {first['line']}"
         raise EvidenceError(file.path, int(second["line"]), cause)
-    return signals.drop(index=again).reset_index(drop=True) if len(again) else signals
+    return signals.drop(index=pd.Index(again)).reset_index(drop=True) if len(again) else signals
 
 
 def _referenced_rows(signals: pd.DataFrame, file: EvidenceFile) -> Ints:

@@ -102,7 +102,7 @@ def _parse(written: pa.Array, timezone: str | None) -> tuple[Ints, Mask]:
     has_zone = byte_is(ends - 1, b"Z")
     for width in (3, 5, 6):
         has_zone |= byte_is(ends - width, b"+-")
-    forms = (
+    forms: tuple[tuple[Mask, values.Converter], ...] = (
         (iso & has_zone, lambda part: part.cast(_UTC_TIME)),
         (iso & ~has_zone, lambda part: _localize(part.cast(TIME), timezone)),
         (fix & has_zone, lambda part: _fix_to_iso(part).cast(_UTC_TIME)),

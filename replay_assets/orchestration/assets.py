@@ -38,7 +38,7 @@ def build_assets() -> list[dg.AssetsDefinition]:
 
 
 def _asset(name: str, inputs: list[str], description: str, **options: Any) -> Callable[..., dg.AssetsDefinition]:
-    return dg.asset(
+    decorate: Callable[..., dg.AssetsDefinition] = dg.asset(
         key=dg.AssetKey(name),
         deps=[dg.AssetKey(needed) for needed in inputs],
         description=description,
@@ -47,6 +47,7 @@ def _asset(name: str, inputs: list[str], description: str, **options: Any) -> Ca
         code_version=code_version(),
         **options,
     )
+    return decorate
 
 
 @contextmanager
@@ -70,7 +71,7 @@ def _fix_log_asset() -> dg.AssetsDefinition:
             sources.import_logs()
         logs = sources.survey.fix_logs
         paths = {"path": dg.MetadataValue.path(sources.imported), "files": ", ".join(log.name for log in logs)}
-        shown = {"logs": len(logs), **(paths if logs else {})}
+        shown: metadata.Metadata = {"logs": len(logs), **(paths if logs else {})}
         return dg.MaterializeResult(metadata=shown, data_version=dg.DataVersion(sources.logs_key))
 
     return fix_log

@@ -48,8 +48,9 @@ def build_sensor(makes_sample: bool) -> dg.SensorDefinition:
             write_sample(Path(incidents.root) / SAMPLE_NAME)
         # Per incident, the file states and the content that its last run was asked for.
         seen: dict[str, list[str]] = json.loads(context.cursor or "{}")
-        busy, requests, waits = _busy_incidents(context.instance), [], []
-        folders = incidents.folders()
+        requests: list[dg.RunRequest] = []
+        waits: list[str] = []
+        busy, folders = _busy_incidents(context.instance), incidents.folders()
         for folder in folders:
             try:
                 survey = Survey.of(folder)

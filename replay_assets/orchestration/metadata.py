@@ -59,6 +59,7 @@ def report_metadata(step: ReportStep, written: Written, workspace: Workspace) ->
     metadata = _figures(written.figures) | column_schema(step.columns)
     if written.rows is not None:
         metadata["dagster/row_count"] = written.rows
+    preview: dg.MetadataValue[Any]
     if path.suffix == ".md":
         # The UI cannot follow a link to a file, so the picture goes inline.
         picture = b"".join(timeline_svg(workspace.value("facts").timeline).chunks)
@@ -90,7 +91,7 @@ def _figures(figures: Figures) -> Metadata:
     """Numbers, so that the UI can plot them; as text where the browser's floats would change a digit."""
     metadata: Metadata = {}
     for name, figure in figures.items():
-        if isinstance(figure, int | Decimal) and abs(figure) < 2**53 and Decimal(repr(float(figure))) == figure:
+        if isinstance(figure, int | Decimal) and -(2**53) < figure < 2**53 and Decimal(repr(float(figure))) == figure:
             metadata[name] = int(figure) if figure == int(figure) else float(figure)
         else:
             metadata[name] = figure_text(figure) or "unknown"

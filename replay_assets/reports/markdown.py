@@ -21,5 +21,5 @@ def code(text: str | None) -> Markup:
 
 
 def table(header: list[str], rows: list[list[str]]) -> str:
-    lines = [[*map(escaped, header)], ["---"] * len(header), *([*map(escaped, row)] for row in rows)]
-    return "\n".join(f"| {' | '.join(cells)} |" for cells in lines)
+    lines = (header, ["---"] * len(header), *rows)
+    return "\n".join(f"| {' | '.join(map(escaped, cells))} |" for cells in lines)

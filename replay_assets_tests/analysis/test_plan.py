@@ -1,0 +1,137 @@
+import pytest
+
+from replay_assets.pipeline.workspace import Workspace
+
+
+@pytest.fixture
+def twice(story):
+    """One order for 100, accepted as A and, after the crash, as B."""
+    story.send(0, "A")
+    story.crash()
+    story.send(0, "B")
+    return story
+
+
+def test_the_copy_sent_last_stays(twice):
+    assert twice.plan() == [("cancel", "0", "A", "100", "duplicate_copy")]
+
+
+def test_a_copy_closed_by_the_venue_needs_nothing(twice):
+    twice.execute("A", "closed")
+    assert twice.plan() == []
+
+
+def test_fills_on_both_copies_shrink_the_kept_one(twice):
+    twice.execute("A", qty=30, price=10)
+    twice.execute("B", qty=20, price=10)
+    assert twice.plan() == [
+        ("cancel", "0", "A", "70", "duplicate_copy"),
+        ("replace", "0", "B", "50", "other_copy_filled"),
+    ]
+    assert "| 50 | 70 | 10 |" in twice.report("runbook.en.md")
+    assert twice.rows("exposure.csv", "surplus_live_buy_qty", "worst_case_notional") == [("100", "1000")]
+
+
+def test_the_excess_is_valued_at_the_last_fills(twice):
+    twice.execute("A", qty=80, price=9)
+    twice.execute("B", qty=50, price=9.5)
+    twice.execute("A", qty=20, price=10)
+    assert twice.plan() == [("cancel", "0", "B", "50", "already_filled"), ("unwind", "0", "", "50", "overfilled")]
+    columns = ("excess_filled_buy_qty", "excess_filled_notional", "worst_case_long_qty", "worst_case_notional")
+    assert twice.rows("exposure.csv", *columns) == [("50", "485", "100", "985")]
+
+
+def test_a_busted_or_repeated_fill_does_not_count(twice):
+    twice.execute("A", qty=100, price=10)
+    twice.executions.append(twice.executions[0] | {"ts": twice.tick()})
+    twice.execute("B", "bust", ref_exec_id=twice.execute("B", qty=40, price=10))
+    assert twice.plan() == [("cancel", "0", "B", "100", "already_filled")]
+
+
+def test_an_unanswered_message_leaves_only_a_query(twice):
+    twice.signal(1, "cancel", ref=0)
+    twice.send(1, "C", orig="B", status=None)
+    assert twice.plan() == [("query", "0", "C", "100", "no_verdict")]
+
+
+def test_a_fill_under_a_cancels_id_belongs_to_the_order(twice):
+    twice.signal(1, "cancel", ref=0)
+    twice.send(1, "C", orig="A", status="rejected")
+    twice.execute("C", qty=100, price=10)
+    assert twice.plan() == [("cancel", "0", "B", "100", "cancel_not_applied")]
+
+
+def test_a_fill_goes_to_the_order_that_held_its_id_at_the_time(story):
+    story.send(0, "A")
+    story.execute("A", qty=100, price=10)
+    story.crash()
+    story.send(1, "A")
+    story.execute("A", qty=100, price=10)
+    assert story.plan() == []
+
+
+def test_two_cancels_of_one_id_end_two_copies(story):
+    story.send(0, "A")
+    story.crash()
+    story.send(0, "A")
+    story.signal(1, "cancel", ref=0)
+    story.send(1, "C", orig="A")
+    assert story.plan() == [("cancel", "0", "A", "100", "cancel_not_applied")]
+    story.send(1, "D", orig="A")
+    assert story.plan() == []
+
+
+@pytest.mark.parametrize(
+    ("side", "other"), [("buy", "sell"), ("SELL", "BUY"), ("B", "S"), ("2", "1"), ("Buy", "Sell"), ("?", "")]
+)
+def test_an_unwind_takes_the_other_side_in_the_same_spelling(side, other, story):
+    story.signal(0, side=side)
+    story.send(0, "A")
+    story.execute("A", qty=150, price=10)
+    assert story.rows("actions.csv", "action", "side", "qty") == [("unwind", other, "50")]
+
+
+def test_a_skipped_order_is_sent_at_its_latest_terms(story):
+    story.send(0, "A")
+    story.signal(1)
+    story.signal(2, "replace", ref=1, qty=60, price=11)
+    story.signal(3)
+    story.committed = 2
+    assert story.rows("actions.csv", "action", "offset", "qty", "price") == [("send", "1", "60", "11")]
+
+
+def test_a_replace_chain_of_100_000(story):
+    story.send(0, "0")
+    for offset in range(1, 100_001):
+        story.signal(offset, "replace", ref=offset - 1, qty=100 + offset)
+        story.send(offset, str(offset), orig=str(offset - 1), status="rejected" if offset == 100_000 else "accepted")
+    assert story.plan() == [("replace", "0", "99999", "100100", "terms_not_applied")]
+
+
+def proof(story):
+    with Workspace(story.write()) as workspace:
+        return workspace.value("fix_proof")
+
+
+def test_a_window_as_long_as_the_outage_lets_slow_repeats_through(story):
+    story.send(0, "A0")
+    story.tick(100)
+    story.send(1, "A1")
+    story.crash(outage=30)
+    story.send(0, "B0")
+    story.crash(outage=1)
+    story.send(0, "C0")
+    found = proof(story)
+    # C0 follows B0, which went out, within the outage's length.
+    assert (found.repeated_messages, found.recommended.messages, found.outage_only.duplicates) == (2, 0, 1)
+
+
+def test_deterministic_ids_mend_only_the_chains_that_the_restart_broke(story):
+    story.send(0, "A0")
+    story.send(1, "A1", status="rejected")
+    story.crash()
+    for offset, ref, orig in [(2, 0, "lost"), (3, 2, "B2"), (4, 1, "A1"), (5, 4, "B4")]:
+        story.signal(offset, "replace", ref=ref)
+        story.send(offset, f"B{offset}", orig=orig, status="rejected")
+    assert len(story.rows("broken.csv")) == 4
+    assert proof(story).broken_chains_left == 2

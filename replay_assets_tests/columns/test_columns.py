@@ -1,0 +1,91 @@
+"""The vectorised building blocks against plain Python, on seeded input."""
+
+import hashlib
+import random
+from decimal import Decimal
+from fractions import Fraction
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pytest
+
+from replay_assets.columns import parallel
+from replay_assets.columns.amounts import notional, plain
+from replay_assets.columns.arrays import TEXT
+from replay_assets.columns.digests import hex_digests
+from replay_assets.columns.rows import roots, rows_of
+from replay_assets.columns.text_index import TextIndex
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_text_index_gives_equal_codes_to_equal_texts_only(seed, monkeypatch):
+    monkeypatch.setattr(parallel, "SLICE_ROWS", 37)
+    rng = random.Random(seed)
+    # A long shared ending gives many texts the same hash.
+    ending = rng.choice(["", "é", "x" * 40])
+
+    def texts():
+        words = (
+            "".join(rng.choices("ab\0한", k=rng.choice([0, 1, 3, 7, 8, 9, 33]))) for _ in range(rng.randrange(400))
+        )
+        return [None if rng.random() < 0.1 else word + ending for word in words]
+
+    held, needles = texts(), texts()
+    index = TextIndex(pa.array(held, TEXT))
+    code_of = {text: code for text, code in zip(held, index.codes.tolist(), strict=True) if text is not None}
+    assert all(held[code] == text for text, code in code_of.items())
+    assert index.codes.tolist() == [code_of.get(text, -1) for text in held]
+    assert index.find(pa.array(needles + held, TEXT)).tolist() == [code_of.get(text, -1) for text in needles + held]
+
+
+@pytest.mark.parametrize("digits", [2, 6, 9, 18, 36])
+def test_money_is_exact_at_any_size(digits):
+    rng = random.Random(digits)
+
+    def amounts():
+        written = (f"{rng.randrange(-(10**digits), 10**digits)}e-{rng.randrange(digits // 2 + 1)}" for _ in range(200))
+        return [plain(Decimal(number)) for number in written]
+
+    qty, price = amounts(), amounts()
+    products = [Fraction(a) * Fraction(b) for a, b in zip(qty, price, strict=True)]
+    value = notional(pd.Series(qty, dtype="category"), pd.Series(price, dtype="category"))
+    assert [Fraction(text) for text in value.column()] == products
+    assert all(text == plain(Decimal(text)) for text in value.column())
+    assert Fraction(value.total()) == sum(products)
+
+
+@pytest.mark.parametrize(
+    ("number", "text"), [("1E+3", "1000"), ("1.500", "1.5"), ("-0.0", "0"), ("1E-9", "0.000000001"), ("-20", "-20")]
+)
+def test_plain_numbers(number, text):
+    assert plain(Decimal(number)) == text
+
+
+@pytest.mark.parametrize("algorithm", sorted(hashlib.algorithms_guaranteed))
+def test_digests_match_hashlib(algorithm):
+    texts = ["", "a|1", "한글"]
+    states = [hashlib.new(algorithm, text.encode()) for text in texts]
+    expected = ["é" + (state.hexdigest() if state.digest_size else state.hexdigest(8))[:15] for state in states]
+    assert hex_digests(pa.array(texts, TEXT), algorithm, 15, "é").to_pylist() == expected
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_roots_follow_parents_and_mark_cycles(seed):
+    rng = random.Random(seed)
+    count = rng.randrange(1, 70)
+    parents = [rng.choice([-1, row - 1, row - 1, row - 1, rng.randrange(count)]) for row in range(count)]
+
+    def top(row):
+        for _ in range(count):
+            if parents[row] < 0:
+                return row
+            row = parents[row]
+        return -1
+
+    assert roots(np.array(parents)).tolist() == [top(row) for row in range(count)]
+
+
+def test_rows_of_with_gaps_and_extremes():
+    ascending = np.array([-(10**18) + 1, 5, 6, 9, 10**18 - 1])
+    assert rows_of(np.array([5, 7, 10**18 - 1, -(10**18) + 1, 0]), ascending).tolist() == [1, -1, 4, 0, -1]
