@@ -4,7 +4,9 @@ import csv
 import io
 import json
 import shutil
+import sys
 import tempfile
+import time
 from pathlib import Path
 
 from replay_assets.pipeline.catalog import REPORTS
@@ -44,3 +46,29 @@ def edit_json(path, **changes):
     """Set keys of a JSON file; `...` removes one."""
     merged = json.loads(path.read_text()) | changes
     path.write_text(json.dumps({key: value for key, value in merged.items() if value is not ...}, indent=2))
+
+
+def cli_command(*arguments):
+    return [sys.executable, "-m", "replay_assets", *map(str, arguments)]
+
+
+def withhold_acks(incident, *clordids):
+    """Take some acks out of an incident; the function that is returned appends them, as late acks."""
+    path = incident / "data/acks.jsonl"
+    lines = path.read_text().splitlines(keepends=True)
+    late = [line for line in lines if json.loads(line)["clordid"] in clordids]
+    path.write_text("".join(line for line in lines if line not in late))
+
+    def deliver(moved_to=incident):
+        with (moved_to / "data/acks.jsonl").open("a") as acks:
+            acks.writelines(late)
+
+    return deliver
+
+
+def wait_for(condition, seconds=180, interval=0.05):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "waited in vain"
+        time.sleep(interval)
+    return result

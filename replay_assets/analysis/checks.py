@@ -11,7 +11,7 @@ from replay_assets.analysis.ids import surplus_ids
 from replay_assets.analysis.replay import signals_up_to
 from replay_assets.analysis.sides import signs
 from replay_assets.analysis.verdicts import stray_acks
-from replay_assets.columns.arrays import Mask, pick, same_labels
+from replay_assets.columns.arrays import Mask, pick, same_labels, text_rows
 from replay_assets.columns.rows import flag_rows, holds_at, rows_of
 from replay_assets.evidence.logs import Origin
 from replay_assets.evidence.policy import Policy
@@ -28,14 +28,16 @@ class Check:
 
     @classmethod
     def of(cls, name: str, failing: pd.DataFrame, failures: int | None = None) -> "Check":
-        rows = failing.head(_EXAMPLES).astype("str").fillna("").to_dict("records")
-        examples = [{str(column): cell for column, cell in row.items()} for row in rows]
-        return cls(name, len(failing) if failures is None else failures, examples)
+        return cls(
+            name,
+            len(failing) if failures is None else failures,
+            text_rows(failing, np.arange(len(failing))[:_EXAMPLES]),
+        )
 
     @classmethod
     def where(cls, name: str, table: pd.DataFrame, failing: Mask | pd.Series) -> "Check":
         rows = np.flatnonzero(failing)
-        return cls.of(name, table.take(rows[:_EXAMPLES]), len(rows))
+        return cls(name, len(rows), text_rows(table, rows[:_EXAMPLES]))
 
 
 def check_evidence(

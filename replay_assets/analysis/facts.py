@@ -19,7 +19,7 @@ from replay_assets.analysis.proof import FixProof
 from replay_assets.analysis.repeats import DedupWindow
 from replay_assets.analysis.timeline import Timeline
 from replay_assets.columns.amounts import Amounts
-from replay_assets.columns.arrays import to_text
+from replay_assets.columns.arrays import to_rows, to_text
 from replay_assets.columns.rows import rows_of
 from replay_assets.evidence.incident import Incident
 from replay_assets.evidence.logs import Origin
@@ -29,7 +29,7 @@ from replay_assets.evidence.provenance import Provenance
 _LARGEST_SHOWN = 10
 _STEPS_SHOWN = 15
 
-Rows = list[dict[Any, Any]]
+Rows = list[dict[str, Any]]
 
 
 @dataclass(frozen=True)
@@ -117,7 +117,7 @@ def gather_facts(
         largest_duplicates=_largest(duplicates[duplicates["msg_type"] == "new"], "notional_krw"),
         largest_exposures=_largest(exposure, "worst_case_notional"),
         first_steps={
-            action: _rows(plan.take(np.flatnonzero(plan["action"] == action)[:_STEPS_SHOWN])) for action in ACTIONS
+            action: to_rows(plan, np.flatnonzero(plan["action"] == action)[:_STEPS_SHOWN]) for action in ACTIONS
         },
     )
 
@@ -128,8 +128,4 @@ def _sent_ids_follow_rule(signals: pd.DataFrame, sent: pd.DataFrame) -> bool:
 
 
 def _largest(table: pd.DataFrame, column: str) -> Rows:
-    return _rows(table.take(np.argsort(-Amounts.of(table[column]).units, kind="stable")[:_LARGEST_SHOWN]))
-
-
-def _rows(table: pd.DataFrame) -> Rows:
-    return table.astype(object).where(table.notna(), None).to_dict("records")
+    return to_rows(table, np.argsort(-Amounts.of(table[column]).units, kind="stable")[:_LARGEST_SHOWN])

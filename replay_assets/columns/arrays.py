@@ -36,6 +36,16 @@ def to_frame(table: pa.Table) -> pd.DataFrame:
     return frame
 
 
+def to_rows(table: pd.DataFrame, rows: Ints) -> list[dict[str, Any]]:
+    """A few rows as Python values, with None for a missing one."""
+    cells = [to_arrow(pick(column, rows)).to_pylist() for _, column in table.items()] if len(rows) else []
+    return [dict(zip(table.columns, row, strict=True)) for row in zip(*cells, strict=True)]
+
+
+def text_rows(table: pd.DataFrame, rows: Ints) -> list[dict[str, str]]:
+    return [{name: "" if cell is None else str(cell) for name, cell in row.items()} for row in to_rows(table, rows)]
+
+
 def to_series(array: pa.Array) -> pd.Series:
     return to_frame(pa.table({"column": array}))["column"]
 

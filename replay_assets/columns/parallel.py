@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import chain, islice
 from typing import TypeVar
 
 import pyarrow as pa
@@ -18,9 +19,14 @@ _THREADS = min(pa.cpu_count(), 8) + 1
 
 def map_in_order(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
     """Like `map`, in threads, and never more than a few items ahead of the consumer."""
+    items = iter(items)
+    first_two = list(islice(items, 2))
+    if len(first_two) < 2:
+        yield from map(work, first_two)
+        return
     with ThreadPoolExecutor(_THREADS) as pool:
         pending: deque[Future[Result]] = deque()
-        for item in items:
+        for item in chain(first_two, items):
             pending.append(pool.submit(work, item))
             if len(pending) > 2 * _THREADS:
                 yield pending.popleft().result()

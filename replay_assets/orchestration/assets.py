@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
+from functools import partial
 from typing import Any
 
 import dagster as dg
@@ -24,6 +25,8 @@ INCIDENT_PARTITIONS = dg.DynamicPartitionsDefinition(name="incident")
 FIX_LOG = "fix_log"
 PUBLISHED_EVENTS = "published_events"
 
+_Decorator = Callable[..., dg.AssetsDefinition]
+
 _AGREEMENT = "figures_agree"
 # The assets that carry checks: the checks' names, and how to get their results from the asset's value.
 _CHECKS: dict[str, tuple[list[str], Callable[[Any], list[Check]]]] = {
@@ -32,17 +35,23 @@ _CHECKS: dict[str, tuple[list[str], Callable[[Any], list[Check]]]] = {
 }
 
 
-def build_assets() -> list[dg.AssetsDefinition]:
-    steps = (_report_asset(step) if isinstance(step, ReportStep) else _data_asset(step) for step in STEPS.values())
-    return [_fix_log_asset(), *steps, _published_events_asset()]
+def build_assets(partitions: dg.DynamicPartitionsDefinition | None = INCIDENT_PARTITIONS) -> list[dg.AssetsDefinition]:
+    asset = partial(_asset, partitions)
+    steps = (
+        _report_asset(asset, step) if isinstance(step, ReportStep) else _data_asset(asset, step)
+        for step in STEPS.values()
+    )
+    return [_fix_log_asset(asset), *steps, _published_events_asset(asset)]
 
 
-def _asset(name: str, inputs: list[str], description: str, **options: Any) -> Callable[..., dg.AssetsDefinition]:
-    decorate: Callable[..., dg.AssetsDefinition] = dg.asset(
+def _asset(
+    partitions: dg.DynamicPartitionsDefinition | None, name: str, inputs: list[str], description: str, **options: Any
+) -> _Decorator:
+    decorate: _Decorator = dg.asset(
         key=dg.AssetKey(name),
         deps=[dg.AssetKey(needed) for needed in inputs],
         description=description,
-        partitions_def=INCIDENT_PARTITIONS,
+        partitions_def=partitions,
         group_name="incident",
         code_version=code_version(),
         **options,
@@ -59,15 +68,15 @@ def _plain_failures() -> Iterator[None]:
         raise dg.Failure(str(error), allow_retries=False) from error
 
 
-def _fix_log_asset() -> dg.AssetsDefinition:
+def _fix_log_asset(asset: Callable[..., _Decorator]) -> dg.AssetsDefinition:
     description = "The FIX logs of a folder that has no evidence files, imported into imported/. Otherwise none."
 
-    @_asset(FIX_LOG, [], description, kinds={"file"})
+    @asset(FIX_LOG, [], description, kinds={"file"})
     def fix_log(
         context: dg.AssetExecutionContext, incidents: dg.ResourceParam[Incidents]
     ) -> dg.MaterializeResult[None]:
         with _plain_failures():
-            sources = incidents.workspace(context.partition_key).sources
+            sources = incidents.workspace(context).sources
             sources.import_logs()
         logs = sources.survey.fix_logs
         paths = {"path": dg.MetadataValue.path(sources.imported), "files": ", ".join(log.name for log in logs)}
@@ -77,11 +86,11 @@ def _fix_log_asset() -> dg.AssetsDefinition:
     return fix_log
 
 
-def _data_asset(step: Step) -> dg.AssetsDefinition:
+def _data_asset(asset: Callable[..., _Decorator], step: Step) -> dg.AssetsDefinition:
     is_evidence = isinstance(step, EvidenceStep)
     check_names, checks_of = _CHECKS.get(step.name, ([], lambda value: []))
 
-    @_asset(
+    @asset(
         step.name,
         [*step.inputs, *[FIX_LOG] * is_evidence],
         f"`{step.file_name}`. {step.description}" if isinstance(step, EvidenceStep) else step.description,
@@ -96,7 +105,7 @@ def _data_asset(step: Step) -> dg.AssetsDefinition:
         context: dg.AssetExecutionContext, incidents: dg.ResourceParam[Incidents]
     ) -> Iterator[dg.MaterializeResult[None]]:
         with _plain_failures():
-            workspace = incidents.workspace(context.partition_key)
+            workspace = incidents.workspace(context)
             value = workspace.value(step.name)
         yield dg.MaterializeResult(
             metadata=metadata.data_metadata(step, workspace),
@@ -107,12 +116,12 @@ def _data_asset(step: Step) -> dg.AssetsDefinition:
     return data
 
 
-def _report_asset(step: ReportStep) -> dg.AssetsDefinition:
-    @_asset(step.name, [*step.inputs], step.description, metadata=metadata.column_schema(step.columns))
+def _report_asset(asset: Callable[..., _Decorator], step: ReportStep) -> dg.AssetsDefinition:
+    @asset(step.name, [*step.inputs], step.description, metadata=metadata.column_schema(step.columns))
     def report(context: dg.AssetExecutionContext, incidents: dg.ResourceParam[Incidents]) -> dg.MaterializeResult[None]:
         in_run = {key.to_user_string() for key in context.job_def.asset_layer.executable_asset_keys}
         with _plain_failures():
-            workspace = incidents.workspace(context.partition_key)
+            workspace = incidents.workspace(context)
             written = workspace.write_report(step.name, together_with=in_run.intersection(REPORTS))
         return dg.MaterializeResult(
             metadata=metadata.report_metadata(step, written, workspace), data_version=dg.DataVersion(written.digest)
@@ -121,10 +130,10 @@ def _report_asset(step: ReportStep) -> dg.AssetsDefinition:
     return report
 
 
-def _published_events_asset() -> dg.AssetsDefinition:
+def _published_events_asset(asset: Callable[..., _Decorator]) -> dg.AssetsDefinition:
     description = f"The events that RabbitMQ confirmed, each sent once. Skipped unless {settings.AMQP_URL} is set."
 
-    @_asset(
+    @asset(
         PUBLISHED_EVENTS,
         ["events.jsonl"],
         description,
@@ -141,9 +150,10 @@ def _published_events_asset() -> dg.AssetsDefinition:
             if publisher is None:
                 reason = f"Nothing was published, because {settings.AMQP_URL} is not set."
                 context.log.info(reason)
-                yield dg.AssetObservation(PUBLISHED_EVENTS, reason, {"skipped": reason}, context.partition_key)
+                partition = context.partition_key if context.has_partition_key else None
+                yield dg.AssetObservation(PUBLISHED_EVENTS, reason, {"skipped": reason}, partition)
                 return
-            workspace = incidents.workspace(context.partition_key)
+            workspace = incidents.workspace(context)
             events = workspace.write_report("events.jsonl")
             try:
                 with publisher:

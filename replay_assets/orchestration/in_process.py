@@ -6,15 +6,13 @@ from typing import Any
 
 import dagster as dg
 
-from replay_assets.orchestration.assets import FIX_LOG, INCIDENT_PARTITIONS, PUBLISHED_EVENTS, build_assets
+from replay_assets.orchestration.assets import FIX_LOG, PUBLISHED_EVENTS, build_assets
 from replay_assets.orchestration.resources import RabbitMQResource
 from replay_assets.pipeline.catalog import with_upstream
 from replay_assets.pipeline.publishing import Publication
 from replay_assets.pipeline.summary import Summary
 from replay_assets.pipeline.workspace import Workspace
 
-# A folder's name need not be a valid partition key, and nobody sees this one.
-_PARTITION = "incident"
 _SILENT = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
 
 
@@ -22,7 +20,7 @@ _SILENT = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
 class _OneIncident:
     opened: Workspace
 
-    def workspace(self, partition_key: str) -> Workspace:
+    def workspace(self, context: dg.AssetExecutionContext) -> Workspace:
         return self.opened
 
 
@@ -31,14 +29,14 @@ def materialize(workspace: Workspace, reports: Collection[str], publish: bool) -
     names = {FIX_LOG, *with_upstream(reports), *[PUBLISHED_EVENTS] * publish}
     rabbitmq = RabbitMQResource.from_environment() if publish else RabbitMQResource()
     job = dg.Definitions(
-        assets=[asset for asset in build_assets() if asset.key.to_user_string() in names],
+        # One incident needs no partitions, and looking them up is half of what Dagster spends on a step.
+        assets=[asset for asset in build_assets(partitions=None) if asset.key.to_user_string() in names],
         jobs=[dg.define_asset_job("analysis", [dg.AssetKey(name) for name in names])],
         resources={"incidents": _OneIncident(workspace), "rabbitmq": rabbitmq},
     ).resolve_job_def("analysis")
     with dg.DagsterInstance.ephemeral(settings={"telemetry": {"enabled": False}}) as instance:
-        instance.add_dynamic_partitions(str(INCIDENT_PARTITIONS.name), [_PARTITION])
         try:
-            result = job.execute_in_process(_SILENT, instance=instance, partition_key=_PARTITION)
+            result = job.execute_in_process(_SILENT, instance=instance)
         except dg.DagsterExecutionInterruptedError:
             raise KeyboardInterrupt from None
         except (dg.Failure, OSError) as failure:

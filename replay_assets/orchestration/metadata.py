@@ -9,10 +9,12 @@ from pathlib import Path
 from typing import Any
 
 import dagster as dg
+import numpy as np
 import pandas as pd
 
 from replay_assets.analysis.checks import Check
 from replay_assets.analysis.figures import Figures
+from replay_assets.columns.arrays import text_rows
 from replay_assets.pipeline.report_folder import Written
 from replay_assets.pipeline.steps import DataStep, EvidenceStep, ReportStep, Step
 from replay_assets.pipeline.workspace import Workspace
@@ -40,17 +42,13 @@ def data_metadata(step: Step, workspace: Workspace) -> Metadata:
         if not isinstance(value, pd.DataFrame):
             metadata["preview"] = _preview(file.path)
     if isinstance(value, pd.DataFrame):
-        rows = [["" if pd.isna(cell) else str(cell) for cell in row] for row in _first_rows(value)]
+        rows = [list(row.values()) for row in text_rows(value, np.arange(min(len(value), _PREVIEW_ROWS)))]
         metadata |= {
             "dagster/row_count": len(value),
             "dagster/column_schema": dg.TableSchema([dg.TableColumn(str(n), str(t)) for n, t in value.dtypes.items()]),
             "preview": dg.MetadataValue.md(markdown.table(list(value.columns), rows)),
         }
     return metadata | {"reused": step.name in workspace.reused}
-
-
-def _first_rows(table: pd.DataFrame) -> list[tuple[Any, ...]]:
-    return list(table.head(_PREVIEW_ROWS).itertuples(index=False))
 
 
 def report_metadata(step: ReportStep, written: Written, workspace: Workspace) -> Metadata:

@@ -16,7 +16,7 @@ from replay_assets.pipeline.workspace import Workspace
 
 
 class Incidents(Protocol):
-    def workspace(self, partition_key: str) -> Workspace: ...
+    def workspace(self, context: dg.AssetExecutionContext) -> Workspace: ...
 
 
 class IncidentFolders(dg.ConfigurableResource["IncidentFolders"]):
@@ -35,8 +35,9 @@ class IncidentFolders(dg.ConfigurableResource["IncidentFolders"]):
     def folders(self) -> list[Path]:
         return sorted(path for path in Path(self.root).glob("[!.]*") if path.is_dir())
 
-    def workspace(self, partition_key: str) -> Workspace:
+    def workspace(self, context: dg.AssetExecutionContext) -> Workspace:
         """Opened once, and locked until the run ends."""
+        partition_key = context.partition_key
         if partition_key not in self._workspaces:
             if Path(partition_key).name != partition_key or partition_key.startswith("."):
                 raise UsageError(f"{partition_key!r} is not the name of a folder in {self.root}")

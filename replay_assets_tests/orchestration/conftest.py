@@ -1,0 +1,41 @@
+import dagster as dg
+import pytest
+
+from replay_assets.definitions import build_defs
+
+
+class Deployment:
+    """The real definitions over a folder of incidents, on a real instance."""
+
+    def __init__(self, root, instance):
+        self.root, self.instance = root, instance
+
+    def materialize(self, incident="basic", only=None):
+        self.instance.add_dynamic_partitions("incident", [incident])
+        return (
+            build_defs()
+            .resolve_job_def("analyze_incident")
+            .execute_in_process(
+                instance=self.instance,
+                partition_key=incident,
+                asset_selection=only and [dg.AssetKey(name) for name in only],
+                raise_on_error=False,
+            )
+        )
+
+    def shown(self, name):
+        event = self.instance.get_latest_materialization_event(dg.AssetKey(name))
+        return event and {key: entry.value for key, entry in event.asset_materialization.metadata.items()}
+
+
+@pytest.fixture
+def instance():
+    with dg.DagsterInstance.ephemeral(settings={"telemetry": {"enabled": False}}) as in_memory:
+        yield in_memory
+
+
+@pytest.fixture
+def deployment(basic, instance, monkeypatch):
+    monkeypatch.setenv("REPLAY_INCIDENTS", str(basic.parent))
+    monkeypatch.setenv("REPLAY_SETTLE_SECONDS", "0")
+    return Deployment(basic.parent, instance)

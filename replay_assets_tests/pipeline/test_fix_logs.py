@@ -1,0 +1,60 @@
+"""A FIX log reaches the analysis by `import-fix`, or by being dropped into a folder."""
+
+import gzip
+import json
+
+import pytest
+
+from replay_assets import EvidenceError, analyze
+from replay_assets.cli import main
+
+
+def log_text(replayed):
+    """Two runs whose orders carry their offset in tag 5001; the second repeats the first `replayed` orders."""
+    lines = []
+
+    def add(sender, fields):
+        target = "VENUE" if sender == "DESK" else "DESK"
+        header = f"34={len(lines) + 1}|49={sender}|52=20260309-00:00:{len(lines):02}|56={target}"
+        lines.append(f"8=FIX.4.4|9=0|{fields.replace('|', f'|{header}|', 1)}|10=000|\n")
+
+    for run, orders in (("A", 3), ("B", replayed)):
+        add("DESK", "35=A|98=0")
+        for offset in range(orders):
+            terms = f"11={run}{offset}|55=X|54=1|38=10|44=5|15=USD"
+            add("DESK", f"35=D|{terms}|5001={offset}")
+            add("VENUE", f"35=8|{terms}|17=E{run}{offset}|150=0|39=0")
+    return "".join(lines)
+
+
+def test_import_then_run(tmp_path, capsys):
+    (tmp_path / "desk.log").write_text(log_text(2))
+    command = ["import-fix", str(tmp_path / "desk.log"), "--out", str(tmp_path / "incident"), "--offset-tag", "5001"]
+    assert [main(command), main(command), main([*command, "--force"]), main([*command[:-1], "554"])] == [0, 1, 0, 2]
+    summary = str(analyze(tmp_path / "incident"))
+    assert "100 USD in duplicate new orders" in summary
+    assert "Reconstructed" in summary
+    assert "Reconstructed from a FIX log" in (tmp_path / "incident/runbook.en.md").read_text()
+
+
+def test_a_dropped_log_is_imported_again_when_it_grows(tmp_path):
+    (tmp_path / "fix.json").write_text(json.dumps({"offset_tag": 5001}))
+    (tmp_path / "desk.log.gz").write_bytes(gzip.compress(log_text(0).encode()))
+    assert "nothing was replayed" in str(analyze(tmp_path))
+    assert "**Nothing was replayed.**" in (tmp_path / "runbook.en.md").read_text()
+    (tmp_path / "desk.log.gz").write_bytes(gzip.compress(log_text(3).encode()))
+    assert analyze(tmp_path).changes["dup_accepted"] == (0, 3)
+    assert not (tmp_path / "data").exists()
+
+
+def test_a_bad_option_names_its_line(tmp_path):
+    (tmp_path / "desk.log").write_text(log_text(0))
+    (tmp_path / "fix.json").write_text('{\n"offset-tag": 5001}')
+    with pytest.raises(EvidenceError, match=r"fix\.json, line 2: offset-tag"):
+        analyze(tmp_path)
+
+
+def test_a_log_beside_real_evidence_is_left_alone(basic):
+    (basic / "desk.log").write_text(log_text(2))
+    assert analyze(basic, only=["dup.txt"]).figures["dup_accepted"] == 7
+    assert not (basic / "imported").exists()
