@@ -90,7 +90,7 @@ class Link:
         """Reset the connection without waiting, and let pika find out, so that it closes its socket."""
         self.loop.cut()
         # After Ctrl-C inside pika, any of its assertions may fail. The garbage collector then closes the socket.
-        with contextlib.closing(self.loop), contextlib.suppress(Exception):
+        with contextlib.suppress(Exception), contextlib.closing(self.loop):
             if not (self._connection.is_closing or self._connection.is_closed):
                 self._connection.close()
             for _ in range(_MAX_TURNS_TO_ABORT):

@@ -5,6 +5,7 @@ import os
 import socket
 import struct
 from collections.abc import Callable
+from time import monotonic
 from typing import Any
 
 from pika.adapters.select_connection import IOLoop
@@ -19,6 +20,7 @@ class Loop(SelectorIOServicesAdapter):
     def __init__(self, address: Address) -> None:
         self._address = address
         self._twin: socket.socket | None = None  # A duplicate, because TLS replaces pika's socket object.
+        self._wakes_at = 0.0
         self._ioloop = IOLoop()
         self._ioloop.activate_poller()
         super().__init__(self._ioloop)
@@ -34,9 +36,11 @@ class Loop(SelectorIOServicesAdapter):
 
     def turn(self, seconds: float) -> None:
         """Wait at most this long for something to happen, and let pika handle it."""
-        wake_up = self._ioloop.call_later(seconds, lambda: None)
+        # Waking early does no harm, and a new timer for every turn would add to the latency.
+        if not (now := monotonic()) < self._wakes_at <= now + seconds:
+            self._wakes_at = now + seconds
+            self._ioloop.call_later(seconds, lambda: None)
         self._ioloop.poll()
-        self._ioloop.remove_timeout(wake_up)
         try:
             self._ioloop.process_timeouts()
         except ValueError as error:  # how pika reports a reset that comes right after the TCP handshake
