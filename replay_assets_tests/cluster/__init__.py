@@ -1,0 +1,1 @@
+"""The deployment in docs/cluster.md, on real servers."""
