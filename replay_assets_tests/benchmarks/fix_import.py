@@ -35,11 +35,16 @@ def write_log(path, messages, trading):
             desk.messages.clear()
 
         def trade(clordid, terms, step):
-            order = desk.place(clordid, terms, t1="ACCOUNT-1", t15="KRW", t59=0, t60=fix_time(desk.now))
+            qty, price = terms[2:]
+            echoed = {"t1": "ACCOUNT-1", "t15": "KRW", "t59": 0, "t60": fix_time(desk.now)}
+            order = desk.new(clordid, terms, t21=1, **echoed)
+            echoed |= {"t38": qty, "t40": 2, "t44": price}
+            desk.report(order, "0", t6=0, t14=0, t151=qty, **echoed)
             if step % 3 == 0:
-                desk.fill(order, t14=terms[2], t151=0, t6=terms[3], t60=fix_time(desk.now))
+                desk.fill(order, t6=price, t14=qty, t151=0, **echoed)
             elif step % 3 == 1:
-                desk.report(desk.cancel(f"{clordid}-C", order, t60=fix_time(desk.now)), "4", t14=0, t151=0)
+                cancel = desk.cancel(f"{clordid}-C", order, t1="ACCOUNT-1", t60=fix_time(desk.now))
+                desk.report(cancel, "4", t6=0, t14=0, t151=0, **echoed)
 
         quotes = 0
         while written < messages - 3 * REPLAYED:

@@ -22,7 +22,9 @@ class Columns:
 
     def __getitem__(self, rows: Ints | Mask) -> Self:
         chosen = np.flatnonzero(rows) if rows.dtype == bool else rows
-        return replace(self, **{field.name: getattr(self, field.name)[chosen] for field in fields(self)})
+        if len(chosen) == len(self) and (chosen == np.arange(len(self))).all():
+            return self
+        return replace(self, **{field.name: getattr(self, field.name).take(chosen) for field in fields(self)})
 
 
 def count(flags: Mask) -> int:

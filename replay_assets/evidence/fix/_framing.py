@@ -10,6 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from replay_assets.columns.arrays import Ints, Mask
+from replay_assets.columns.rows import group_starts, holds_at
 from replay_assets.evidence.errors import EvidenceError
 from replay_assets.evidence.fix._arrays import NONE, count
 
@@ -51,7 +52,7 @@ def blocks(path: Path) -> Iterator[tuple[bytes, int]]:
         cut = _last_start(text)
         rest = text[cut:]
         yield text[:cut], line
-        line += text.count(b"\n", 0, cut)
+        line += count(np.frombuffer(text, np.uint8, cut) == ord("\n"))
     yield rest, line
 
 
@@ -115,26 +116,49 @@ class Frames:
 
     def values(self, tag: int, among: Mask | None = None) -> pa.Array:
         """Each message's first value for the tag. It is null if absent or empty, or if the message is not `among`."""
+        messages, starts, stops = self._find(tag, among)
+        if not len(messages):
+            return pa.nulls(len(self.lines), pa.string())
+        # Values and the text around them alternate in an array that borrows the block's memory.
+        edges = np.zeros(2 * len(messages) + 1, dtype=np.int32)
+        edges[1::2], edges[2::2] = starts, stops
+        pieces = pa.Array.from_buffers(pa.string(), len(edges) - 1, [None, *map(pa.py_buffer, (edges, self._text))])
+        found = pieces.take(np.arange(1, len(pieces), 2))
+        # Spreading them over all messages moves no text: a null is an empty stretch.
+        lengths = np.zeros(len(self.lines) + 1, dtype=np.int32)
+        lengths[messages + 1] = stops - starts
+        present, offsets = np.packbits(lengths[1:] > 0, bitorder="little"), np.cumsum(lengths, dtype=np.int32)
+        buffers = [pa.py_buffer(present), pa.py_buffer(offsets), found.buffers()[2]]
+        return pa.Array.from_buffers(pa.string(), len(self.lines), buffers)
+
+    def characters(self, tag: int, among: Mask | None = None) -> Ints:
+        """For a field of one character, its code. A longer value gives 0."""
+        messages, starts, stops = self._find(tag, among)
+        codes = np.full(len(self.lines), NONE, dtype=np.int8)
+        codes[messages] = np.where(stops - starts == 1, self._bytes[starts], 0)
+        return codes
+
+    def _find(self, tag: int, among: Mask | None) -> tuple[Ints, Ints, Ints]:
         prefix = b"%d=" % tag
         fields = self._fields_with(prefix)
-        fields = fields[self._owner[fields] != NONE]
+        if not len(fields):
+            return fields, fields, fields
+        messages = self._owner[fields]
+        wanted = (messages != NONE) & group_starts(messages)
         if among is not None:
-            fields = fields[among[self._owner[fields]]]
-        fields = fields[np.diff(self._owner[fields], prepend=NONE) != 0]
-        spans = np.column_stack([self._fields[fields] + len(prefix), self._fields[fields + 1] - 1]).astype(np.int32)
-        filled = np.flatnonzero(spans[:, 1] > spans[:, 0])
-        # Values and the text between them alternate in an array that borrows the block's memory.
-        edges = pa.py_buffer(np.append(spans.ravel(), np.int32(len(self._text))))
-        pieces = pa.Array.from_buffers(pa.string(), spans.size, [None, edges, pa.py_buffer(self._text)])
-        piece = np.full(len(self.lines), NONE)
-        piece[self._owner[fields[filled]]] = 2 * filled
-        return pieces.take(pa.array(piece, mask=piece == NONE))
+            wanted &= holds_at(among, messages)
+        if not wanted.all():
+            fields, messages = fields[wanted], messages[wanted]
+        return messages.astype(np.intp), self._fields[fields] + len(prefix), self._fields[fields + 1] - 1
 
     def _locate(self, text: bytes) -> None:
         self._text = text
         self._bytes = np.frombuffer(text, dtype=np.uint8)
         self._fields = np.flatnonzero(self._bytes == ord(_SOH)) + 1
-        self._heads = np.ndarray((len(text) - 1,), dtype="<u2", buffer=text, strides=(1,))[self._fields]
+        # The first bytes of each field as one number, so that finding a tag is one comparison.
+        self._heads = np.ndarray((len(text) - 3,), dtype="<u4", buffer=text, strides=(1,))[self._fields]
+        self._first_bytes = self._heads.astype(np.uint8)
+        self._by_first_digit: dict[bytes, tuple[Ints, Ints]] = {}
 
         starts = np.flatnonzero(self._bytes[len(_BEGIN) - 1 :] == _BEGIN[-1])
         starts = starts[self._spells(starts, _BEGIN)]
@@ -169,8 +193,13 @@ class Frames:
         return header.end() + int(header[1]) if header else NONE
 
     def _fields_with(self, prefix: bytes) -> Ints:
-        fields = np.flatnonzero(self._heads == int.from_bytes(prefix[:2], "little"))
-        return fields[self._spells(self._fields[fields] + 2, prefix[2:])]
+        head, rest = prefix[:4], prefix[4:]
+        if head[:1] not in self._by_first_digit:
+            fields = np.flatnonzero(self._first_bytes == head[0])
+            self._by_first_digit[head[:1]] = fields, self._heads[fields]
+        fields, heads = self._by_first_digit[head[:1]]
+        fields = fields[np.flatnonzero(heads & (256 ** len(head) - 1) == int.from_bytes(head, "little"))]
+        return fields[self._spells(self._fields[fields] + len(head), rest)] if rest else fields
 
     def _spells(self, positions: Ints, word: bytes) -> Mask:
         matches = np.ones(len(positions), dtype=bool)

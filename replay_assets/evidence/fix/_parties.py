@@ -10,6 +10,8 @@ from replay_assets.evidence.fix._arrays import combine, count, first_equal
 from replay_assets.evidence.fix._messages import REPLY_TYPES, Log, Messages
 from replay_assets.evidence.fix._text import printable
 
+_MIXER = 0x2545F4914F6CDD1D
+
 
 @dataclass(frozen=True)
 class Parties:
@@ -58,10 +60,12 @@ def _sender(candidates: Ints, log: Log, wanted: str | None) -> int:
 
 def _logged_before(messages: Messages, by_position: Ints) -> Mask:
     """Overlapping files, or two loggers in one file, hold the very same message twice."""
-    coarse = combine(messages.time, messages.seq)
-    rows = by_position[(np.bincount(coarse)[coarse] > 1)[by_position]]
+    # A cheap mix of the header, which wraps around, leaves few to compare in full.
+    coarse = messages.time + messages.seq * np.int64(_MIXER) + messages.sender
+    ordered = np.sort(coarse)
+    rows = by_position[np.isin(coarse, ordered[1:][ordered[1:] == ordered[:-1]])[by_position]]
     alike = messages[rows]
-    header = (coarse[rows], alike.sender, alike.target, alike.type, alike.poss_dup)
+    header = (alike.time, alike.seq, alike.sender, alike.target, alike.type, alike.poss_dup)
     body = (alike.clordid, alike.exec_id, alike.exec_type, alike.symbol, alike.side, alike.qty, alike.price)
     repeated = np.zeros(len(messages), dtype=bool)
     repeated[rows] = first_equal(combine(*header, *body)) != np.arange(len(rows))

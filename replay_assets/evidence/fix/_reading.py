@@ -1,8 +1,7 @@
 """Reads log files into one table of messages, oldest file first."""
 
-from collections import Counter, deque
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from replay_assets.columns.arrays import Ints
+from replay_assets.columns.parallel import map_in_order
 from replay_assets.columns.rows import follow
 from replay_assets.evidence.errors import EvidenceError
 from replay_assets.evidence.fix._arrays import NONE, count, either, last_true, next_true, previous_equal
@@ -18,9 +18,6 @@ from replay_assets.evidence.fix._decoding import Decoded, codes, decode
 from replay_assets.evidence.fix._framing import MAX_MESSAGE_BYTES, OversizedMessageError, blocks
 from replay_assets.evidence.fix._messages import UNREADABLE, Log, Messages
 from replay_assets.evidence.fix._text import all_printable, plain_number, printable, without_secrets
-
-# NumPy and Arrow release the interpreter's lock. Each thread holds one block, which bounds memory.
-_THREADS = 2
 
 
 def read_logs(paths: Sequence[Path], offset_tag: int | None) -> tuple[Messages, Log]:
@@ -38,24 +35,33 @@ def read_logs(paths: Sequence[Path], offset_tag: int | None) -> tuple[Messages, 
     for name in list(parts[0].values):
         columns[name] = np.concatenate([part.values.pop(name) for part in parts])
 
-    def vocabulary(names: str, tidy: Callable[[pa.Array], pa.Array], refused: int = NONE) -> pa.Array:
+    def share(names: str) -> pa.Array:
         pieces = [part.texts.pop(name) for name in names.split() for part in parts]
-        indices, words = _share_vocabulary(pieces, tidy, refused)
+        indices, vocabulary = _share_vocabulary(pieces, *tidying[names])
         columns.update(zip(names.split(), np.split(indices, len(names.split())), strict=True))
-        return words
+        return vocabulary
 
+    tidying: dict[str, tuple[Callable[[pa.Array], pa.Array], int]] = {
+        "clordid orig_clordid order_id": (_tidy_text, NONE),
+        "exec_id ref_exec_id": (_tidy_text, NONE),
+        "sender target symbol side currency details": (lambda raw: _tidy_text(without_secrets(raw)), NONE),
+        "qty price cum_qty": (_tidy_numbers, UNREADABLE),
+        "reason": (_tidy_text, NONE),
+    }
+    ids, exec_ids, words, numbers, reasons = map_in_order(share, tidying)
     log = Log(
         paths=list(paths),
         names=_short_names(paths),
-        ids=vocabulary("clordid orig_clordid order_id", _tidy_text),
-        exec_ids=vocabulary("exec_id ref_exec_id", _tidy_text),
-        words=vocabulary("sender target symbol side currency details", lambda raw: _tidy_text(without_secrets(raw))),
-        numbers=vocabulary("qty price cum_qty", _tidy_numbers, UNREADABLE),
-        reasons=vocabulary("reason", _tidy_text),
+        ids=ids,
+        exec_ids=exec_ids,
+        words=words,
+        numbers=numbers,
+        reasons=reasons,
         types=types,
         incomplete=sum(part.incomplete for part in parts),
         undated=count(columns["time"] == NONE),
     )
+    pa.default_memory_pool().release_unused()
     messages = Messages(position=np.arange(len(columns["file"]), dtype=np.int32), **columns)
     _date_the_undated(messages, log)
     _number_oldest_first(messages)
@@ -63,14 +69,8 @@ def read_logs(paths: Sequence[Path], offset_tag: int | None) -> tuple[Messages, 
 
 
 def _decoded(path: Path, offset_tag: int | None) -> Iterator[Decoded]:
-    pending: deque[Future[Decoded]] = deque()
     try:
-        with ThreadPoolExecutor(_THREADS) as pool:
-            for block, line in blocks(path):
-                pending.append(pool.submit(decode, block, line, offset_tag))
-                if len(pending) > _THREADS:
-                    yield pending.popleft().result()
-            yield from (future.result() for future in pending)
+        yield from map_in_order(lambda block: decode(*block, offset_tag), blocks(path))
     except OversizedMessageError as error:
         raise EvidenceError(path, error.line, f"a message is longer than {MAX_MESSAGE_BYTES:,} bytes") from None
 
@@ -88,7 +88,8 @@ def _share_vocabulary(
 
 def _tidy_text(raw: pa.Array) -> pa.Array:
     trimmed = pc.ascii_trim_whitespace(raw)
-    return all_printable(pc.if_else(pc.equal(trimmed, ""), None, trimmed))
+    blank = pc.equal(trimmed, "")
+    return all_printable(pc.if_else(blank, None, trimmed) if blank.true_count else trimmed)
 
 
 def _tidy_numbers(raw: pa.Array) -> pa.Array:

@@ -23,6 +23,8 @@ def printable(text: str) -> str:
 def rewritten(texts: pa.Array, suspect: str, rewrite: Callable[[str], str]) -> pa.Array:
     """Apply `rewrite` to the texts that match the pattern `suspect`, which are few."""
     matches = pc.match_substring_regex(texts, suspect).fill_null(False)
+    if not matches.true_count:
+        return texts
     replacements = pa.array([rewrite(text) for text in texts.filter(matches).to_pylist()], texts.type)
     return pc.replace_with_mask(texts, matches, replacements)
 

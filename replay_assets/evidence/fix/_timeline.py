@@ -13,6 +13,7 @@ from replay_assets.evidence.fix._arrays import (
     count,
     either,
     first_equal,
+    first_row,
     last_true,
     latest,
     previous_equal,
@@ -59,7 +60,7 @@ def build_timeline(outgoing: Messages) -> Timeline:
     content = combine(sent.type, sent.symbol, sent.side, sent.qty, sent.price, sent.details)
     identity = combine(sent.clordid, content)
     stream, restarts = _streams(sent, identity)
-    opens = first_equal(combine(stream)) == np.arange(len(sent))
+    opens = flag_rows(first_row(stream, stream != NONE, int(stream.max()) + 1), len(sent))
     streams = Streams(stream, sent.target, clock)[opens]
 
     original = _originals(sent, identity, stream)
@@ -168,6 +169,8 @@ def _gap_filled(sent: Messages, stream: Ints, rows: Ints) -> Mask:
 
 def _resend_of(orders: Messages, identity: Ints) -> Ints:
     plain = ~orders.poss_resend
+    if plain.all():
+        return np.full(len(orders), NONE)
     key = combine(identity)
     earlier = either(latest(key, plain, key, np.arange(len(key))), first_equal(key))
     recent = orders.time - orders.time[earlier] < TRADING_DAY

@@ -3,9 +3,9 @@
 import shutil
 import tempfile
 from collections.abc import Iterable, Mapping
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from replay_assets.columns.parallel import map_in_order
 from replay_assets.evidence.errors import EvidenceError
 from replay_assets.evidence.layout import EVIDENCE_FILES
 
@@ -24,8 +24,7 @@ def write_all(data_dir: Path, files: Mapping[str, Iterable[memoryview | bytes]])
         data_dir.mkdir(parents=True, exist_ok=True)
         staging = Path(tempfile.mkdtemp(prefix=".import-", dir=data_dir))
         try:
-            with ThreadPoolExecutor(2) as pool:
-                list(pool.map(_write, (staging / name for name in files), files.values()))
+            list(map_in_order(lambda name: _write(staging / name, files[name]), files))
             _swap_in(staging, data_dir, list(files))
         finally:
             # Old evidence that could not be put back stays where it can be found.
