@@ -195,8 +195,8 @@ class Frames:
     def _fields_with(self, prefix: bytes) -> Ints:
         head, rest = prefix[:4], prefix[4:]
         if head[:1] not in self._by_first_digit:
-            fields = np.flatnonzero(self._first_bytes == head[0])
-            self._by_first_digit[head[:1]] = fields, self._heads[fields]
+            alike = np.flatnonzero(self._first_bytes == head[0])
+            self._by_first_digit[head[:1]] = alike, self._heads[alike]
         fields, heads = self._by_first_digit[head[:1]]
         fields = fields[np.flatnonzero(heads & (256 ** len(head) - 1) == int.from_bytes(head, "little"))]
         return fields[self._spells(self._fields[fields] + len(head), rest)] if rest else fields

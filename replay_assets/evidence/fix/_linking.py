@@ -65,15 +65,15 @@ def _with_rejects_by_number(subject: Ints, replies: Replies, orders: Orders, str
     subject = np.where(rejects & ~of_an_order, NONE, subject)
     rows = np.flatnonzero(rejects & of_an_order & (replies.ref_seq != NONE))
     if len(rows):
-        # The numbers of an earlier day must not be mistaken for today's, whose message may be a heartbeat.
         numbered = replies[rows]
         after = np.maximum(np.searchsorted(orders.time, numbered.time + SECOND, side="right") - 1, numbered.after)
         keys, wanted = shared_keys([orders.target, orders.seq], [numbered.sender, numbered.ref_seq])
         everything = np.ones(len(orders), dtype=bool)
         found = either(latest(keys, everything, wanted, numbered.after), latest(keys, everything, wanted, after))
+        # A number from before a sequence reset is not the one meant: that message may be a heartbeat.
         opened = np.searchsorted(streams.time, np.maximum(numbered.time, orders.time[found]), side="right") - 1
         current = latest(streams.venue, np.ones(len(streams), dtype=bool), numbered.sender, opened)
-        current = np.maximum(follow(streams.stream, current), NONE)
+        current = follow(streams.stream, current)
         subject[rows] = either(np.where(follow(orders.stream, found) == current, found, NONE), subject[rows])
     return subject
 

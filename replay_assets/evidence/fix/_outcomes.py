@@ -34,47 +34,56 @@ class Outcomes:
 def settle(replies: Replies, orders: Orders, streams: Streams, id_count: int) -> Outcomes:
     subject, repeats = link_replies(replies, orders, streams, id_count)
     meaning = np.where(repeats, Meaning.NOTHING, replies.meaning)
-    # An unasked report may carry the venue's own ClOrdID, or none.
-    unnamed = np.flatnonzero((subject == NONE) & ~np.isin(meaning, (Meaning.BOUNCED, Meaning.REJECTED)))
     is_cancel = orders.type == MsgType.CANCEL
-    by_orig = latest(orders.clordid, ~is_cancel, replies.orig_clordid[unnamed], replies.after[unnamed])
-    of_an_order = (meaning != Meaning.NOTHING) & ~np.isin(meaning, REJECTIONS) & holds_at(~is_cancel, subject)
-    by_order_id = follow(subject, latest(replies.order_id, of_an_order, replies.order_id[unnamed], unnamed))
-    subject[unnamed] = either(by_orig, by_order_id)
+    owner = np.where(~np.isin(meaning, (Meaning.NOTHING, *REJECTIONS)) & holds_at(~is_cancel, subject), subject, NONE)
+    subject = _with_unnamed_reports(subject, meaning, owner, replies, orders)
 
     verdict, accepted = _stated_verdicts(meaning, subject, orders)
-    target = _targets(orders, (verdict != NONE) & ~accepted, replies, np.where(of_an_order, subject, NONE))
+    target = _targets(orders, (verdict != NONE) & ~accepted, replies, owner)
     subject = _with_changes_answered_under_the_old_id(meaning, subject, replies, orders, target, verdict)
     verdict, accepted = _stated_verdicts(meaning, subject, orders)
 
-    unasked = (meaning == Meaning.CANCELLED) & holds_at(~is_cancel, subject)
-    events = np.isin(meaning, (*TRADES, Meaning.ENDED, Meaning.KNOWN)) | unasked
-    refused_change = (orders.type == MsgType.REPLACE) & (verdict != NONE) & ~accepted
-    standing = roots(np.where(is_cancel | refused_change, target, NONE))
-    # An order that ends while its cancel is pending has granted the cancel nothing, but it has ended.
-    subject = np.where(events, follow(standing, subject), subject)
-    subject = np.where(events, _first_copy_unless_told_apart(subject, replies, orders, verdict, accepted), subject)
+    # Fills and ends happen to the standing order, even if they carry the ID of a cancel or a refused replace.
+    ends = (meaning == Meaning.ENDED) | ((meaning == Meaning.CANCELLED) & holds_at(~is_cancel, subject))
+    events = np.isin(meaning, (*TRADES, Meaning.KNOWN)) | ends
+    refused_replace = (orders.type == MsgType.REPLACE) & (verdict != NONE) & ~accepted
+    standing = follow(roots(np.where(is_cancel | refused_replace, target, NONE)), subject)
+    subject = np.where(events, _first_copy_unless_told_apart(standing, replies, orders, verdict, accepted), subject)
 
+    # An order that traded was accepted. If a rejection came afterwards, it ended the order.
     filled = last_row(subject, meaning == Meaning.FILL, len(orders))
     overruled = (filled != NONE) & (verdict != NONE) & ~accepted
-    closes = unasked | (meaning == Meaning.ENDED) | flag_rows(verdict[overruled & (verdict > filled)], len(replies))
-    closes |= (meaning == Meaning.FILL) & is_one_of(replies.order_status, "4C")
-    verdict = np.where(overruled, filled, verdict)
-    proof = first_row(subject, events | ((meaning == Meaning.REPLACED) & (subject != NONE)), len(orders))
-    proof = either(np.where(is_cancel, NONE, proof), follow(verdict, first_row(target, accepted, len(orders))))
+    ends |= flag_rows(verdict[overruled & (verdict > filled)], len(replies))
+    ends |= (meaning == Meaning.FILL) & is_one_of(replies.order_status, "4C")
+    event = np.where(is_cancel, NONE, first_row(subject, events | (meaning == Meaning.REPLACED), len(orders)))
+    proof = either(event, follow(verdict, first_row(target, accepted, len(orders))))
     accepted |= overruled | ((verdict == NONE) & (proof != NONE))
-    verdict = either(verdict, proof)
+    verdict = np.where(overruled, filled, either(verdict, proof))
 
-    resends = np.flatnonzero(orders.resend_of != NONE)
-    taken_twice = np.zeros(len(orders), dtype=bool)
-    for resend, original in zip(resends, orders.resend_of[resends], strict=True):
-        taken_twice[resend] = accepted[resend] and accepted[original]
-        bounced = verdict[resend] != NONE and meaning[verdict[resend]] == Meaning.BOUNCED
-        if not accepted[original] and verdict[resend] != NONE and not bounced:
-            verdict[original], accepted[original] = verdict[resend], accepted[resend]
-    only_a_resend = (orders.resend_of != NONE) & ~taken_twice
+    only_a_resend = _fold_in_resends(orders, verdict, accepted, meaning)
     itself = np.where(only_a_resend, orders.resend_of, np.arange(len(orders)))
-    return Outcomes(verdict, accepted, follow(itself, target), only_a_resend, follow(itself, subject), closes, repeats)
+    return Outcomes(verdict, accepted, follow(itself, target), only_a_resend, follow(itself, subject), ends, repeats)
+
+
+def _with_unnamed_reports(subject: Ints, meaning: Ints, owner: Ints, replies: Replies, orders: Orders) -> Ints:
+    """An unasked report may carry the venue's own ClOrdID, or none."""
+    rows = np.flatnonzero((subject == NONE) & ~np.isin(meaning, (Meaning.BOUNCED, Meaning.REJECTED)))
+    by_orig = latest(orders.clordid, orders.type != MsgType.CANCEL, replies.orig_clordid[rows], replies.after[rows])
+    by_order_id = follow(owner, latest(replies.order_id, owner != NONE, replies.order_id[rows], rows))
+    subject = subject.copy()
+    subject[rows] = either(by_orig, by_order_id)
+    return subject
+
+
+def _fold_in_resends(orders: Orders, verdict: Ints, accepted: Mask, meaning: Ints) -> Mask:
+    """Flag each 97=Y message that the venue did not take as a second order, and give its verdict to the original."""
+    only_a_resend = np.zeros(len(orders), dtype=bool)
+    for resend in np.flatnonzero(orders.resend_of != NONE):
+        original = orders.resend_of[resend]
+        only_a_resend[resend] = not (accepted[resend] and accepted[original])
+        if not accepted[original] and verdict[resend] != NONE and meaning[verdict[resend]] != Meaning.BOUNCED:
+            verdict[original], accepted[original] = verdict[resend], accepted[resend]
+    return only_a_resend
 
 
 def _stated_verdicts(meaning: Ints, subject: Ints, orders: Orders) -> tuple[Ints, Mask]:
@@ -109,22 +118,22 @@ def _targets(orders: Orders, rejected: Mask, replies: Replies, subject: Ints) ->
 def _with_changes_answered_under_the_old_id(
     meaning: Ints, subject: Ints, replies: Replies, orders: Orders, target: Ints, verdict: Ints
 ) -> Ints:
+    """Some venues answer a cancel or replace with the ClOrdID of the order that it changes."""
+    is_change = orders.type != MsgType.NEW
+    askers = {
+        Meaning.CANCELLED: orders.type == MsgType.CANCEL,
+        Meaning.REPLACED: orders.type == MsgType.REPLACE,
+        Meaning.CHANGE_REJECTED: is_change,
+        Meaning.REJECTED: is_change,
+    }
+    acceptance = follow(first_row(subject, np.isin(meaning, ACCEPTANCES), len(orders)), subject)
+    # With its change's own OrigClOrdID, a second acceptance only repeats the first.
+    echoes = (replies.orig_clordid != NONE) & (replies.orig_clordid == follow(orders.orig_clordid, subject))
+    already_accepted = (acceptance != NONE) & (acceptance < np.arange(len(replies))) & ~echoes
     subject = subject.copy()
-    answers = (
-        (Meaning.CANCELLED, orders.type == MsgType.CANCEL),
-        (Meaning.REPLACED, orders.type == MsgType.REPLACE),
-        (Meaning.CHANGE_REJECTED, orders.type != MsgType.NEW),
-    )
-    for answer, asking in answers:
-        own_verdict = follow(first_row(subject, np.isin(meaning, ACCEPTANCES), len(orders)), subject)
-        settled = (own_verdict != NONE) & (own_verdict < np.arange(len(replies)))
-        rows = np.flatnonzero((meaning == answer) & (subject != NONE) & (settled | ~holds_at(asking, subject)))
-        # A report whose two IDs differ is about the change that it names.
-        rows = rows[
-            (replies.orig_clordid[rows] != orders.orig_clordid[subject[rows]])
-            | ~asking[subject[rows]]
-            | (replies.orig_clordid[rows] == NONE)
-        ]
+    for answer, asking in askers.items():
+        never_asked = holds_at(~asking, subject) & (answer != Meaning.REJECTED)
+        rows = np.flatnonzero((meaning == answer) & (already_accepted | never_asked))
         pending = latest(target, asking & (verdict == NONE), subject[rows], replies.after[rows])
         subject[rows] = either(pending, subject[rows])
     return subject

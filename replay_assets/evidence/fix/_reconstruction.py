@@ -46,6 +46,10 @@ class Reconstruction:
     stray_replies: Messages
     missing_fills: Messages
 
+    @property
+    def currency(self) -> str | None:
+        return self.currencies[0] if len(self.currencies) == 1 else None
+
 
 def reconstruct(paths: Sequence[Path], options: ImportOptions) -> Reconstruction:
     messages, log = read_logs(paths, options.offset_tag)

@@ -40,7 +40,7 @@ def render(found: Reconstruction, provenance: Provenance) -> dict[str, Pieces]:
         "clordid": _ID_RULE,
         "dedup_safety_multiple": DEDUP_SAFETY_MULTIPLE,
         "dedup_round_sec": DEDUP_ROUND_SEC,
-        "currency": found.currencies[0] if len(found.currencies) == 1 else None,
+        "currency": found.currency,
     }
     checkpoint = {"run_id": crash.run_names[crash.crashed_run], "committed_offset": crash.committed_offset}
     return {

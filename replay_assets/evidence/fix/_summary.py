@@ -111,7 +111,7 @@ def summarise(found: Reconstruction, provenance: Provenance) -> ImportSummary:
         replayed=len(ledger) - len(found.signals),
         paired_by_content=bool(found.pairing.inferred.any()),
         crashed_at=format_time(found.crash.crashed_at) if found.crash.found else None,
-        currency=found.currencies[0] if len(found.currencies) == 1 else None,
+        currency=found.currency,
         skipped={why: number for why, number in skipped.items() if number},
         caveats=provenance.caveats,
     )

@@ -19,7 +19,7 @@ from replay_assets.evidence.fix._arrays import (
     previous_equal,
 )
 from replay_assets.evidence.fix._messages import Messages, MsgType
-from replay_assets.evidence.fix._times import SECOND, TRADING_DAY, increasing, steadied
+from replay_assets.evidence.fix._times import SECOND, TRADING_DAY, steadied
 
 
 @dataclass(frozen=True)
@@ -72,7 +72,7 @@ def build_timeline(outgoing: Messages) -> Timeline:
     rows = _with_late_orders_in_place(np.flatnonzero(kept & ~late), np.flatnonzero(late), time, stream, sent.seq)
 
     logon = sent.type == MsgType.LOGON
-    time, ordering = increasing(time[rows], np.zeros(len(rows), dtype=bool)), np.flatnonzero(is_order[rows])
+    time, ordering = np.maximum.accumulate(time[rows]), np.flatnonzero(is_order[rows])
     starts = _run_starts((logon | restarts)[rows], late[rows], time)
     logouts = np.cumsum(sent.type[rows] == MsgType.LOGOUT)[ordering]
     turns = np.append(np.flatnonzero(starts | is_order[rows]), len(rows))

@@ -203,3 +203,26 @@ def test_the_venues_clock_does_not_move_a_fill_to_another_order(imported, venue_
     logs = [b"".join(line for line in lines if party in line) for party in (b"49=DESK", b"49=VENUE")]
 
     assert imported(*logs if split else [desk]).plan == [("cancel", "ID", "70")]
+
+
+def test_a_change_rejected_under_the_orders_id_does_not_reject_the_order(imported):
+    desk = Desk()
+    live = desk.place("A0")
+    desk.cancel("C0", live)
+    desk.report(live, "8")
+    refused = desk.new("A1", TERMS[1])
+    desk.cancel("C1", refused)
+    desk.report(refused, "8")
+
+    assert imported(desk).verdicts == [("A0", ACCEPTED), ("C0", REJECTED), ("A1", REJECTED)]
+
+
+def test_replaces_that_keep_the_orders_id(imported):
+    desk = Desk()
+    order = desk.place("ID")
+    for price in (71_000, 72_000, 71_000):
+        desk.report(desk.replace("ID", order, 100, price), "5")
+
+    result = imported(desk)
+
+    assert (result.summary.accepted, result.plan, result.caveats) == (4, [], set())
