@@ -31,10 +31,10 @@ class Fills:
     qty: Units
 
 
-def standing_fills(executions: pd.DataFrame, credits: pd.DataFrame, order_of_message: Ints, places: int) -> Fills:
-    copies = credits["copy"].to_numpy()
+def standing_fills(executions: pd.DataFrame, copies: Ints, order_of_message: Ints, places: int) -> Fills:
+    """`copies` is the copy of each execution that is a standing fill, and -1 for the others."""
     orders = follow(order_of_message, copies)
-    rows = np.flatnonzero((executions["kind"] == "fill") & ~credits["is_busted"] & (orders >= 0))
+    rows = np.flatnonzero(orders >= 0)
     return Fills(rows, copies[rows], orders[rows], Amounts.of(executions["qty"], places).units[rows])
 
 

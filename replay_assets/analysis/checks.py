@@ -11,8 +11,8 @@ from replay_assets.analysis.ids import surplus_ids
 from replay_assets.analysis.replay import signals_up_to
 from replay_assets.analysis.sides import signs
 from replay_assets.analysis.verdicts import stray_acks
-from replay_assets.columns.arrays import Mask, pick, same_labels, text_rows
-from replay_assets.columns.rows import flag_rows, holds_at, rows_of
+from replay_assets.columns.arrays import Ints, Mask, pick, same_labels, text_rows
+from replay_assets.columns.rows import flag_rows, follow, holds_at, rows_of
 from replay_assets.evidence.logs import Origin
 from replay_assets.evidence.policy import Policy
 
@@ -47,6 +47,7 @@ def check_evidence(
     executions: pd.DataFrame,
     verdicts: pd.DataFrame,
     credits: pd.DataFrame,
+    copies: pd.DataFrame,
     crash: Crash,
     id_collisions: pd.DataFrame,
     policy: Policy,
@@ -56,7 +57,7 @@ def check_evidence(
         torn_lines([signals, sent, acks, executions]),
         Check.where("messages_have_verdicts", sent[_MESSAGE], verdicts["verdict"] == "unknown"),
         Check.of("verdicts_have_messages", acks[["line", "run_id", "clordid", "status"]].take(stray_rows), stray_count),
-        _executions_have_orders(executions, credits),
+        _executions_have_orders(executions, follow(copies["copy"].to_numpy(), credits["message"].to_numpy())),
         _sent_terms_match_signals(signals, sent),
         _changes_have_targets(signals),
         Check.where("sides_are_recognised", signals[["line", "offset", "side"]], _has_odd_side(signals)),
@@ -72,9 +73,9 @@ def torn_lines(logs: Iterable[pd.DataFrame]) -> Check:
     return Check.of("no_torn_line", pd.DataFrame(torn, columns=["file", "line"]))
 
 
-def _executions_have_orders(executions: pd.DataFrame, credits: pd.DataFrame) -> Check:
+def _executions_have_orders(executions: pd.DataFrame, copies: Ints) -> Check:
     takes_back_a_fill = holds_at((executions["kind"] == "fill").to_numpy(), executions["ref_row"].to_numpy())
-    is_placed = np.where(executions["kind"] == "bust", takes_back_a_fill, credits["copy"] >= 0)
+    is_placed = np.where(executions["kind"] == "bust", takes_back_a_fill, copies >= 0)
     return Check.where("executions_have_orders", executions[["line", "exec_id", "kind", "clordid", "qty"]], ~is_placed)
 
 

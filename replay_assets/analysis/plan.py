@@ -10,9 +10,9 @@ from replay_assets.analysis.crash import Crash
 from replay_assets.analysis.orders import Orders, gather_orders
 from replay_assets.analysis.pairing import basis_of
 from replay_assets.analysis.sides import opposite
-from replay_assets.columns.amounts import Amounts, Units, places_in, sum_by
+from replay_assets.columns.amounts import Amounts, Units, places_in, running_totals, sum_by
 from replay_assets.columns.arrays import Ints, Mask, labels, pick, same_labels
-from replay_assets.columns.rows import first_of_group, flag_rows, group_starts, last_by
+from replay_assets.columns.rows import flag_rows, follow, last_by
 from replay_assets.evidence.provenance import Provenance
 
 ACTIONS = ("query", "cancel", "replace", "unwind", "send")
@@ -29,7 +29,7 @@ REASONS = (
 )
 _COLUMNS = [
     *("action", "offset", "clordid", "symbol", "side", "qty", "price", "reason", "basis"),
-    *("order_qty", "order_side", "surplus_qty", "surplus_notional"),
+    *("order_qty", "order_side", "surplus_qty", "surplus_notional", "shares_id"),
 ]
 
 
@@ -46,18 +46,20 @@ def plan_recovery(
     """One row per step, in the order in which to carry them out.
 
     Beyond the columns of `actions.csv`: a replace's FIX `order_qty`, and what the step takes off the books,
-    as `surplus_qty` and `surplus_notional` on the `order_side`.
+    as `surplus_qty` and `surplus_notional` on the `order_side`. `shares_id` marks an ID that two live copies have.
     """
     places = places_in(signals["qty"], sent["qty"], executions["qty"])
     orders = gather_orders(signals, sent, crash.committed_offset, places)
-    fills = standing_fills(executions, credits, orders.of_message, places)
+    executed_copy = follow(copies["copy"].to_numpy(), credits["message"].to_numpy())
+    fills = standing_fills(executions, np.where(credits["stands"], executed_copy, -1), orders.of_message, places)
     accepted_copy = np.where(verdicts["verdict"] == "accepted", copies["copy"].to_numpy(), -1)
-    closed = credits["copy"].to_numpy()[executions["kind"] == "closed"]
+    closed = executed_copy[executions["kind"] == "closed"]
     unanswered = np.flatnonzero((verdicts["verdict"] == "unknown").to_numpy() & (orders.of_message >= 0))
     filled = sum_by(fills.qty, fills.order, len(orders))
     planner = _Planner(
         signals=signals,
         sent=sent,
+        id_codes=verdicts["id_code"].to_numpy(),
         places=places,
         orders=orders,
         filled=filled,
@@ -83,6 +85,7 @@ class _Planner:
 
     signals: pd.DataFrame
     sent: pd.DataFrame
+    id_codes: Ints
     places: int
     orders: Orders
     filled: Units
@@ -124,6 +127,8 @@ class _Planner:
             surplus_qty=self._amounts(surplus),
             surplus_notional=self._value(surplus, price).column(),
         )
+        live_ids = self.id_codes[live.message]
+        steps["shares_id"] = (np.bincount(live_ids, minlength=1) > 1)[live_ids[rows]]
         return steps[~is_kept], steps[is_kept]
 
     def _covered_by_right_copies(self, live: Live, wrong: Ints) -> Units:
@@ -160,7 +165,9 @@ class _Planner:
         nothing = pd.Series(index=range(len(orders)), dtype="str")
         columns = {name: texts[name].astype("str") if name in texts else nothing for name in _COLUMNS}
         offsets = self.signals["offset"].to_numpy()[self.orders.new_signal[orders]]
-        return pd.DataFrame(columns | {"offset": offsets, "reason": np.broadcast_to(reason, len(orders))})
+        return pd.DataFrame(
+            columns | {"offset": offsets, "shares_id": False, "reason": np.broadcast_to(reason, len(orders))}
+        )
 
     def _amounts(self, units: Units) -> pd.Series:
         return Amounts.from_units(units, self.places).column()
@@ -176,9 +183,5 @@ def _reason(name: str) -> int:
 
 def _part_above(qty: Units, groups: Ints, limit: Units) -> Units:
     """Add up each group's quantities in order; give the part of each that lies above the limit."""
-    order = np.argsort(groups, kind="stable")
-    running = np.cumsum(qty[order])
-    running = running - (running - qty[order])[first_of_group(group_starts(groups[order]))]
-    above = np.empty(len(qty), np.result_type(qty, limit))
-    above[order] = np.minimum(np.maximum(running - limit[order], 0), qty[order])
+    above: Units = np.minimum(np.maximum(running_totals(qty, groups) - limit, 0), qty)
     return above

@@ -58,6 +58,11 @@ def stray_acks(verdicts: pd.DataFrame) -> tuple[int, list[int]]:
     return verdicts.attrs["stray_acks"]["count"], verdicts.attrs["stray_acks"]["rows"]
 
 
+def id_holders(sent: pd.DataFrame, verdicts: pd.DataFrame) -> Ints:
+    """The messages that gave an order on the venue its ClOrdID."""
+    return np.flatnonzero((verdicts["verdict"] == "accepted") & (sent["msg_type"] != "cancel"))
+
+
 def _runs_of(acks: pd.DataFrame, sent: pd.DataFrame) -> Ints:
     in_sent = sent["run_id"].cat.categories.get_indexer(acks["run_id"].cat.categories)
     recode = np.append(np.where(in_sent < 0, _UNKNOWN_RUN, in_sent), _ANY_RUN).astype(np.int32)

@@ -15,6 +15,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from replay_assets.columns.arrays import TEXT, Ints, Mask, join_text, to_series, to_text
+from replay_assets.columns.rows import first_of_group, group_starts
 
 MAX_DIGITS = 18
 DECIMAL = pa.decimal128(2 * MAX_DIGITS, MAX_DIGITS)
@@ -114,6 +115,15 @@ class Amounts:
 def sum_by(units: Units, groups: Ints, count: int) -> Units:
     totals = np.zeros(count, units.dtype)
     np.add.at(totals, groups, units)
+    return totals
+
+
+def running_totals(units: Units, groups: Ints) -> Units:
+    """For each row, the sum over its group's rows up to it."""
+    order = np.argsort(groups, kind="stable")
+    running = np.cumsum(units[order])
+    totals = np.empty_like(running)
+    totals[order] = running - (running - units[order])[first_of_group(group_starts(groups[order]))]
     return totals
 
 

@@ -15,7 +15,7 @@ from replay_assets.evidence.errors import EvidenceError
 from replay_assets.messaging import TransportUnavailableError
 from replay_assets.orchestration import metadata
 from replay_assets.orchestration.resources import Incidents, RabbitMQResource
-from replay_assets.pipeline.catalog import REPORTS, STEPS
+from replay_assets.pipeline.catalog import REPORTS, STEPS, nearest_inputs
 from replay_assets.pipeline.publishing import RECORD_FILE, publish_new_events
 from replay_assets.pipeline.steps import EvidenceStep, ReportStep, Step
 from replay_assets.pipeline.versions import code_version
@@ -92,8 +92,9 @@ def _data_asset(asset: Callable[..., _Decorator], step: Step) -> dg.AssetsDefini
 
     @asset(
         step.name,
-        [*step.inputs, *[FIX_LOG] * is_evidence],
+        nearest_inputs(step) or [FIX_LOG],
         f"`{step.file_name}`. {step.description}" if isinstance(step, EvidenceStep) else step.description,
+        metadata=metadata.definition_metadata(step),
         kinds={"file" if is_evidence else "pandas"},
         check_specs=[
             dg.AssetCheckSpec(name, asset=step.name, description=CHECK_TEXTS[name].asks) for name in check_names
@@ -110,14 +111,14 @@ def _data_asset(asset: Callable[..., _Decorator], step: Step) -> dg.AssetsDefini
         yield dg.MaterializeResult(
             metadata=metadata.data_metadata(step, workspace),
             data_version=dg.DataVersion(workspace.key(step.name)),
-            check_results=[metadata.check_result(check) for check in checks_of(value)],
+            check_results=[metadata.check_result(check, workspace.incident.name) for check in checks_of(value)],
         )
 
     return data
 
 
 def _report_asset(asset: Callable[..., _Decorator], step: ReportStep) -> dg.AssetsDefinition:
-    @asset(step.name, [*step.inputs], step.description, metadata=metadata.column_schema(step.columns))
+    @asset(step.name, nearest_inputs(step), step.description, metadata=metadata.definition_metadata(step))
     def report(context: dg.AssetExecutionContext, incidents: dg.ResourceParam[Incidents]) -> dg.MaterializeResult[None]:
         in_run = {key.to_user_string() for key in context.job_def.asset_layer.executable_asset_keys}
         with _plain_failures():

@@ -29,7 +29,12 @@ Metadata = dict[str, Any]
 _PREVIEW_ROWS = 10
 
 
-def column_schema(columns: Sequence[Column]) -> Metadata:
+def definition_metadata(step: Step) -> Metadata:
+    columns = step.columns if isinstance(step, ReportStep) else ()
+    return {"reads": ", ".join(step.inputs) or "only its file"} | _column_schema(columns)
+
+
+def _column_schema(columns: Sequence[Column]) -> Metadata:
     described = [dg.TableColumn(column.name, column.kind, column.meaning) for column in columns]
     return {"dagster/column_schema": dg.TableSchema(described)} if columns else {}
 
@@ -54,7 +59,7 @@ def data_metadata(step: Step, workspace: Workspace) -> Metadata:
 def report_metadata(step: ReportStep, written: Written, workspace: Workspace) -> Metadata:
     path = workspace.out / step.name
     changes = [change_text(name, *change) for name, change in workspace.reports.changes(step.name).items()]
-    metadata = _figures(written.figures) | column_schema(step.columns)
+    metadata = _figures(written.figures) | _column_schema(step.columns)
     if written.rows is not None:
         metadata["dagster/row_count"] = written.rows
     preview: dg.MetadataValue[Any]
@@ -71,8 +76,9 @@ def report_metadata(step: ReportStep, written: Written, workspace: Workspace) ->
     }
 
 
-def check_result(check: Check) -> dg.AssetCheckResult:
-    metadata: Metadata = {"failures": check.failures}
+def check_result(check: Check, incident: str) -> dg.AssetCheckResult:
+    # The UI does not say which partition a check ran on.
+    metadata: Metadata = {"incident": incident, "failures": check.failures}
     if check.examples:
         rows = [list(example.values()) for example in check.examples]
         metadata["examples"] = dg.MetadataValue.md(markdown.table(list(check.examples[0]), rows))

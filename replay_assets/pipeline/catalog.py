@@ -5,8 +5,9 @@ from collections.abc import Iterable
 from replay_assets.analysis import figures
 from replay_assets.analysis.chains import find_broken_chains
 from replay_assets.analysis.checks import check_evidence
-from replay_assets.analysis.copies import credit_executions, trace_copies
+from replay_assets.analysis.copies import trace_copies
 from replay_assets.analysis.crash import find_crash
+from replay_assets.analysis.credits import credit_executions
 from replay_assets.analysis.duplicates import find_duplicates
 from replay_assets.analysis.exposure import measure_exposure
 from replay_assets.analysis.facts import gather_facts
@@ -51,8 +52,8 @@ _FINDINGS = (
     DataStep("broken_chains", find_broken_chains, "One row per cancel or replace that named no accepted order."),
     DataStep("commit_modes", compare_modes, "One row per commit mode, with its cost in this crash."),
     DataStep("dedup_window", size_window, "How long to remember a sent ID.", figures.window_figures),
+    DataStep("credits", credit_executions, "One row per execution, with the message whose ID it carries."),
     DataStep("copies", trace_copies, "One row per sent message, with the copy of an order that it made or changed."),
-    DataStep("credits", credit_executions, "One row per execution, with the copy that it belongs to."),
     DataStep("plan", plan_recovery, "One row per recovery step, with what it takes off the books."),
     DataStep("exposure", measure_exposure, "One row per symbol with excess fills or surplus live orders."),
     DataStep(
@@ -97,3 +98,9 @@ def with_upstream(names: Iterable[str]) -> list[str]:
         if step.name in needed:
             needed.update(step.inputs)
     return [name for name in STEPS if name in needed]
+
+
+def nearest_inputs(step: Step) -> list[str]:
+    """The inputs that no other input descends from: the same ancestors, in a graph with few enough edges to read."""
+    implied = {above for name in step.inputs for above in with_upstream(STEPS[name].inputs)}
+    return [name for name in step.inputs if name not in implied]

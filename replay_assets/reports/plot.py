@@ -144,4 +144,4 @@ def _line(x1: float, y1: float, x2: float, y2: float, colour: str, dashed: bool 
 
 
 def _mark(x: int, y: int) -> str:
-    return f'<circle cx="{x}" cy="{y}" r="4" fill="{_DUPLICATE}" stroke="#fff"/>'
+    return f'<circle cx="{x}" cy="{y}" r="4" fill="{_DUPLICATE}" stroke="#7a3500" stroke-width="0.5"/>'

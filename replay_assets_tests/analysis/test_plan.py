@@ -70,6 +70,29 @@ def test_a_fill_goes_to_the_order_that_held_its_id_at_the_time(story):
     assert story.plan() == []
 
 
+@pytest.mark.parametrize("ending", [{"kind": "closed"}, {"qty": 100, "price": 10}])
+def test_a_cancel_passes_over_a_copy_that_has_ended(ending, story):
+    story.send(0, "A")
+    story.crash()
+    story.send(0, "A")
+    assert "two live orders have this ID" in story.report("runbook.en.md")
+    story.execute("A", **ending)
+    story.signal(1, "cancel", ref=0)
+    story.send(1, "C", orig="A")
+    assert story.plan() == []
+
+
+def test_a_copy_that_a_bust_reopens_was_not_there_to_be_replaced(story):
+    story.send(0, "A")
+    story.crash()
+    story.send(0, "A")
+    fill = story.execute("A", qty=100, price=10)
+    story.signal(1, "replace", ref=0)
+    story.send(1, "R", orig="A")
+    story.execute("A", "bust", ref_exec_id=fill)
+    assert story.plan() == [("cancel", "0", "R", "100", "duplicate_copy")]
+
+
 def test_two_cancels_of_one_id_end_two_copies(story):
     story.send(0, "A")
     story.crash()

@@ -23,7 +23,10 @@ def tick(deployment):
     def evaluate():
         defs = build_defs()
         context = dg.build_sensor_context(
-            deployment.instance, evaluate.cursor, definitions=defs, resources=defs.resources
+            instance_ref=deployment.instance.get_ref(),
+            cursor=evaluate.cursor,
+            definitions=defs,
+            resources=defs.resources,
         )
         with context:
             result = defs.resolve_sensor_def("incident_sensor").evaluate_tick(context)

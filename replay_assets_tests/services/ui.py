@@ -56,7 +56,8 @@ class DagsterUi:
         """Materialize these assets and all that is upstream of them."""
         self.query(
             "mutation($r: RepositorySelector!, $k: String!) {"
-            ' addDynamicPartition(repositorySelector: $r, partitionsDefName: "incident", partitionKey: $k) { __typename } }',
+            ' addDynamicPartition(repositorySelector: $r, partitionsDefName: "incident", partitionKey: $k)'
+            " { __typename } }",
             r=_REPOSITORY,
             k=incident,
         )
@@ -65,7 +66,10 @@ class DagsterUi:
             "selector": _REPOSITORY | {"jobName": "analyze_incident", "assetSelection": selection},
             "executionMetadata": {"tags": [{"key": "dagster/partition", "value": incident}]},
         }
-        mutation = "mutation($p: ExecutionParams!) { launchRun(executionParams: $p) { ... on LaunchRunSuccess { run { id } } } }"
+        mutation = (
+            "mutation($p: ExecutionParams!) {"
+            " launchRun(executionParams: $p) { ... on LaunchRunSuccess { run { id } } } }"
+        )
         return self.query(mutation, p=parameters)["run"]["id"]
 
     def finish(self, run_id):
