@@ -47,7 +47,9 @@ def settle(replies: Replies, orders: Orders, streams: Streams, id_count: int) ->
     ends = (meaning == Meaning.ENDED) | ((meaning == Meaning.CANCELLED) & holds_at(~is_cancel, subject))
     events = np.isin(meaning, (*TRADES, Meaning.KNOWN)) | ends
     refused_replace = (orders.type == MsgType.REPLACE) & (verdict != NONE) & ~accepted
-    standing = follow(roots(np.where(is_cancel | refused_replace, target, NONE)), subject)
+    earlier_copy = _first_copy_unless_told_apart(subject, replies, orders, verdict, accepted)
+    named = np.where(holds_at(refused_replace, subject), earlier_copy, subject)
+    standing = follow(roots(np.where(is_cancel | refused_replace, target, NONE)), named)
     subject = np.where(events, _first_copy_unless_told_apart(standing, replies, orders, verdict, accepted), subject)
 
     # An order that traded was accepted. If a rejection came afterwards, it ended the order.
@@ -147,11 +149,11 @@ def _first_copy_unless_told_apart(
     unproven = subject[rows]
     first = latest(orders.clordid, accepted & (orders.type != MsgType.CANCEL), orders.clordid[unproven], unproven)
     first_id, own_id = follow(replies.order_id, follow(verdict, first)), replies.order_id[rows]
-    apart = (first_id != own_id) & (first_id != NONE) & (own_id != NONE)
+    apart = (first_id != own_id) & (first_id != NONE) & (own_id != NONE) & (verdict[unproven] == NONE)
     for theirs, ours in ((replies.symbol, orders.symbol), (replies.side, orders.side)):
         apart |= (theirs[rows] != NONE) & (theirs[rows] != ours[first])
     moved = subject.copy()
-    moved[rows] = np.where((first != NONE) & (~apart | (verdict[unproven] != NONE)), first, unproven)
+    moved[rows] = np.where((first != NONE) & ~apart, first, unproven)
     # Refused as a duplicate, so the fill is that of the earlier message, whose own verdict was lost.
     rows = np.flatnonzero(holds_at(holds_at(replies.meaning == Meaning.BOUNCED, verdict), moved))
     unanswered = latest(orders.clordid, verdict == NONE, orders.clordid[moved[rows]], moved[rows])

@@ -100,3 +100,15 @@ def test_an_unreadable_fill_stops_the_import(imported):
 
     with pytest.raises(EvidenceError, match=r"line 5: the fill's quantity"):
         imported(desk)
+
+
+def test_a_fill_stays_with_a_replace_whose_replay_was_refused(imported):
+    desk = Desk()
+    order = desk.place("A1")
+    change = desk.replace("R1", order, 200, 71_000)
+    desk.report(change, "5")
+    desk.restart()
+    desk.refuse(desk.replace("R1", order, 200, 71_000), t102=6)
+    desk.fill(change, 50, t37=None)
+
+    assert imported(desk).executions == [("fill", "R1", 50)]
