@@ -52,8 +52,23 @@ def to_series(array: pa.Array) -> pd.Series:
 
 def to_mask(flags: pa.Array) -> Mask:
     """A null counts as false."""
-    mask: Mask = flags.fill_null(False).to_numpy(zero_copy_only=False)
-    return mask
+    flags = flags.fill_null(False) if flags.null_count else flags
+    bits = np.frombuffer(flags.buffers()[1] or b"", np.uint8)
+    return np.unpackbits(bits, count=flags.offset + len(flags), bitorder="little")[flags.offset :].view(bool)
+
+
+def where_valid(values: npt.NDArray[Any], valid: Mask) -> pa.Array:
+    """Numbers or times as an Arrow array that is null elsewhere; several times faster than `pa.array(mask=...)`."""
+    buffers = [
+        pa.py_buffer(np.packbits(valid, bitorder="little")),
+        pa.py_buffer(np.ascontiguousarray(values).view(np.uint8)),
+    ]
+    return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), buffers)
+
+
+def take_or_null(values: pa.Array, rows: Ints) -> pa.Array:
+    """The row -1 gives a null."""
+    return values.take(where_valid(rows, rows >= 0))
 
 
 def labels(codes: Ints, names: Sequence[str]) -> pd.Series:

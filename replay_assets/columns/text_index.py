@@ -5,11 +5,13 @@ import numpy.typing as npt
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from replay_assets.columns.arrays import Ints, text_bytes, to_mask
+from replay_assets.columns.arrays import Ints, take_or_null, text_bytes, to_mask
 from replay_assets.columns.parallel import map_slices
+from replay_assets.columns.rows import follow, rows_of
 
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
-_HASHED_WORDS = 4
+_HASHED_BYTES = 32
+_TAKEN = -2
 
 
 class TextIndex:
@@ -21,57 +23,74 @@ class TextIndex:
 
     def __init__(self, texts: pa.Array) -> None:
         self._texts = texts
-        self._slot_bits = max(4 * len(texts), 2).bit_length()
-        self._owners = np.zeros(1 << self._slot_bits, np.int32)  # row + 1
-        slots = np.concatenate(list(map_slices(lambda rows: self._slots(texts[rows]), len(texts))))
-        valid = to_mask(texts.is_valid())
-        self._owners[slots[valid]] = np.flatnonzero(valid) + 1
+        self._slot_bits = min(max(4 * len(texts), 2).bit_length(), 30)
+        self._owners = np.full(1 << self._slot_bits, -1, np.int32)
+
+        def claim(rows: slice) -> Ints:
+            slots, valid = self._slots(texts[rows]), np.flatnonzero(to_mask(texts[rows].is_valid()))
+            # Threads may race for a slot; any winner will do, as a code is only ever compared.
+            self._owners.put(slots[valid], (valid + rows.start).astype(np.int32))
+            return slots
+
+        slots = np.concatenate(list(map_slices(claim, len(texts))))
         self.codes: Ints = np.concatenate(list(map_slices(lambda rows: self._own(rows, slots[rows]), len(texts))))
-        self._crowded_out = np.flatnonzero(self.codes == -2)
+        self._crowded_out = np.flatnonzero(self.codes == _TAKEN)
+        self._crowded_texts = texts.take(self._crowded_out)
         self._settle(self.codes, texts)
 
     def find(self, needles: pa.Array) -> Ints:
         def probe(rows: slice) -> Ints:
-            return self._confirm(needles[rows], self._owners[self._slots(needles[rows])] - 1)
+            codes, valid = np.full(rows.stop - rows.start, -1, np.int32), to_mask(needles[rows].is_valid())
+            present = needles[rows].drop_null()
+            codes[valid] = self._confirm(present, self._owners.take(self._slots(present)))
+            return codes
 
         return self._settle(np.concatenate(list(map_slices(probe, len(needles)))), needles)
 
     def _own(self, rows: slice, slots: Ints) -> Ints:
-        owners = self._owners[slots] - 1
-        shared = np.flatnonzero(owners != np.arange(rows.start, rows.stop))
+        owners = self._owners.take(slots)
+        shared = np.flatnonzero(owners != np.arange(rows.start, rows.stop, dtype=np.int32))
         owners[shared] = self._confirm(self._texts[rows].take(shared), owners[shared])
         return owners
 
     def _confirm(self, needles: pa.Array, owners: Ints) -> Ints:
-        """The owner where it holds the needle, -2 where it holds another text, else -1."""
-        same = pc.equal(needles, self._texts.take(pa.array(owners, mask=owners < 0)))
-        return np.where(to_mask(same), owners, np.where(to_mask(same.is_valid()), np.int32(-2), np.int32(-1)))
+        """The owner where it holds the needle, _TAKEN where it holds another text, else -1."""
+        same = pc.equal(needles, take_or_null(self._texts, owners))
+        return np.where(to_mask(same), owners, -1 - to_mask(same.is_valid()).view(np.int8))
 
     def _settle(self, codes: Ints, needles: pa.Array) -> Ints:
-        open_rows = np.flatnonzero(codes == -2)
-        found = pc.index_in(needles.take(open_rows), self._texts.take(self._crowded_out)).fill_null(-1)
-        codes[open_rows] = np.append(self._crowded_out, -1)[found.to_numpy()]
+        open_rows = np.flatnonzero(codes == _TAKEN)
+        found = pc.index_in(needles.take(open_rows), self._crowded_texts).fill_null(-1)
+        codes[open_rows] = follow(self._crowded_out, found.to_numpy())
         return codes
 
     def _slots(self, texts: pa.Array) -> Ints:
         return (_hash_tails(texts) >> np.uint64(64 - self._slot_bits)).astype(np.int32)
 
 
+def possibly_repeated(texts: pa.Array) -> Ints:
+    """Every row whose text another row has too, and by chance a few more. One sort, so cheaper than an index."""
+    hashes = np.concatenate(list(map_slices(lambda rows: _hash_tails(texts[rows].drop_null()), len(texts))))
+    ascending = np.sort(hashes)
+    repeated = np.unique(ascending[1:][ascending[1:] == ascending[:-1]].view(np.int64))
+    return np.flatnonzero(to_mask(texts.is_valid()))[rows_of(hashes.view(np.int64), repeated) >= 0]
+
+
 def _hash_tails(texts: pa.Array) -> npt.NDArray[np.uint64]:
-    """Hash each text's last 32 bytes, where IDs differ, eight at a time."""
+    """Hash each text's last bytes, where IDs differ, eight at a time."""
     data, bounds = text_bytes(texts)
     ends, lengths = bounds[1:], np.diff(bounds)
-    padding = 8 * _HASHED_WORDS
-    padded = np.concatenate([np.zeros(padding, np.uint8), data])
+    padded = np.concatenate([np.zeros(_HASHED_BYTES, np.uint8), data])
     word_at = np.ndarray(len(padded) - 7, "<u8", padded, strides=(1,))
     hashes = np.zeros(len(texts), np.uint64)
-    shortest, longest = lengths.min(initial=padding), lengths.max(initial=0)
+    shortest, longest = lengths.min(initial=_HASHED_BYTES), lengths.max(initial=0)
     # Front to back, so that a word wholly before a short text leaves its hash at 0 whatever its neighbours are.
-    for reach in range(min(-(-longest // 8) * 8, padding), 0, -8):
-        words = word_at[ends + (padding - reach)]
+    for reach in range(min(-(-longest // 8) * 8, _HASHED_BYTES), 0, -8):
+        from_reach = word_at[_HASHED_BYTES - reach :]
+        words = from_reach[longest::longest] if shortest == longest else from_reach[ends]
         if shortest < reach:
-            words >>= (8 * np.maximum(reach - lengths, 0)).astype(np.uint64)
-        hashes ^= words
+            words = words[: len(texts)] >> (8 * np.maximum(reach - lengths, 0)).view(np.uint64)
+        hashes ^= words[: len(texts)]
         hashes *= _MIXER
         hashes ^= hashes >> np.uint64(32)
     return hashes * _MIXER

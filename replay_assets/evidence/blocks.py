@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -13,70 +14,95 @@ from replay_assets.evidence.files import EvidenceFile
 from replay_assets.evidence.layout import MAX_LINE_BYTES, MAX_LINES
 
 BLOCK_BYTES = 8 << 20
+_COUNTED_BYTES = 128 << 10
 
 
 @dataclass(frozen=True)
 class Block:
+    """The bytes of `source` from `start` to `stop`."""
+
     path: Path
-    data: pa.Buffer
+    source: bytes
+    start: int
+    stop: int
     first_line: int
-    # Line k lies between bounds[k] and bounds[k + 1], its newline included.
-    bounds: Ints
 
     @property
-    def line_count(self) -> int:
-        return len(self.bounds) - 1
+    def data(self) -> pa.Buffer:
+        return pa.py_buffer(self.source)[self.start : self.stop]
 
     @property
     def is_unterminated(self) -> bool:
-        return bool(self.data.size and self.data[-1] != ord("\n"))
+        return self.stop > self.start and self.source[self.stop - 1] != ord("\n")
+
+    @cached_property
+    def line_count(self) -> int:
+        data = np.frombuffer(self.data, np.uint8)
+        pieces = (data[start : start + _COUNTED_BYTES] for start in range(0, len(data), _COUNTED_BYTES))
+        return sum(int(np.count_nonzero(piece == ord("\n"))) for piece in pieces) + self.is_unterminated
+
+    @cached_property
+    def bounds(self) -> Ints:
+        """Line k lies between bounds[k] and bounds[k + 1], its newline included. A tidy block never needs them."""
+        ends = np.flatnonzero(np.frombuffer(self.data, np.uint8)[:-1] == ord("\n")) + 1
+        return np.concatenate([[0], ends, [self.data.size]])[: self.line_count + 1]
+
+    def has(self, character: bytes) -> bool:
+        return self.source.find(character, self.start, self.stop) >= 0
 
     def lines(self) -> pa.Array:
-        buffers = [None, pa.py_buffer(self.bounds), self.data]
-        return pa.Array.from_buffers(pa.large_binary(), self.line_count, buffers)
+        return pa.Array.from_buffers(pa.large_binary(), self.line_count, [None, pa.py_buffer(self.bounds), self.data])
 
     def text(self, index: int) -> str:
         try:
-            return bytes(self.data[self.bounds[index] : self.bounds[index + 1]]).decode("utf-8-sig")
+            return self.source[self.start + self.bounds[index] : self.start + self.bounds[index + 1]].decode(
+                "utf-8-sig"
+            )
         except UnicodeDecodeError:
             raise self.error(index, "the text is not UTF-8; save the file as UTF-8") from None
 
+    def require_utf8(self) -> None:
+        try:
+            pa.Array.from_buffers(
+                pa.large_string(), 1, [None, pa.py_buffer(np.array([0, self.data.size])), self.data]
+            ).validate(full=True)
+        except pa.ArrowInvalid:
+            for index in range(self.line_count):
+                self.text(index)
+
     def part(self, start: int, stop: int) -> "Block":
-        bounds = self.bounds[start : stop + 1]
-        return Block(self.path, self.data[bounds[0] : bounds[-1]], self.first_line + start, bounds - bounds[0])
+        """These lines alone."""
+        first, last = (self.start + int(self.bounds[index]) for index in (start, stop))
+        return Block(self.path, self.source, first, last, self.first_line + start)
 
     def error(self, index: int, cause: str) -> EvidenceError:
         return EvidenceError(self.path, self.first_line + index, cause)
 
 
-def read_blocks(
-    file: EvidenceFile, whole_lines: Callable[[Block], int] = lambda block: block.line_count
-) -> Iterator[Block]:
-    """Only the last block can end without a newline. `whole_lines` says how many of a block's lines end a record."""
+def read_blocks(file: EvidenceFile, whole_records: Callable[[Block], Block] = lambda block: block) -> Iterator[Block]:
+    """Only the last block can end without a newline. `whole_records` cuts off a record that goes on in the next."""
     position, first_line = 0, 1
-    with file.path.open("rb", buffering=0) as stream:
-        while position < file.size:
-            data = pa.allocate_buffer(min(BLOCK_BYTES, file.size - position))
+    with file.path.open("rb") as stream:
+        while size := min(BLOCK_BYTES, file.size - position):
             stream.seek(position)
-            if stream.readinto(memoryview(data)) != data.size:
+            if len(source := stream.read(size)) != size:
                 raise EvidenceError(file.path, None, "the file shrank while it was being read; run again")
-            block = Block(file.path, data, first_line, _line_bounds(data))
-            _check_limits(block)
-            if position + data.size < file.size:
-                block = block.part(0, block.line_count - block.is_unterminated)
-                block = block.part(0, whole_lines(block) or block.line_count)
+            _check_line_length(block := Block(file.path, source, 0, size, first_line))
+            if position + size < file.size:
+                block = whole_records(Block(file.path, source, 0, source.rindex(b"\n") + 1, first_line))
+            position, first_line = position + block.stop, first_line + block.line_count
+            if first_line - 1 > MAX_LINES:
+                raise EvidenceError(
+                    file.path, MAX_LINES + 1, f"the file has more than the limit of {MAX_LINES:,} lines"
+                )
             yield block
-            position, first_line = position + block.data.size, first_line + block.line_count
 
 
-def _line_bounds(data: pa.Buffer) -> Ints:
-    ends = np.flatnonzero(np.frombuffer(data, np.uint8)[:-1] == ord("\n")) + 1
-    return np.concatenate([[0], ends, [data.size]])
-
-
-def _check_limits(block: Block) -> None:
-    too_long = np.diff(block.bounds) > MAX_LINE_BYTES
-    if too_long.any():
-        raise block.error(int(too_long.argmax()), f"the line is longer than the limit of {MAX_LINE_BYTES >> 20} MiB")
-    if block.first_line + block.line_count - 1 > MAX_LINES:
-        raise EvidenceError(block.path, MAX_LINES + 1, f"the file has more than the limit of {MAX_LINES:,} lines")
+def _check_line_length(block: Block) -> None:
+    """Leap from newline to newline, as far as the limit allows each time."""
+    start = 0
+    while start + MAX_LINE_BYTES < block.stop:
+        if (newline := block.source.rfind(b"\n", start, start + MAX_LINE_BYTES + 1)) < 0:
+            cause = f"the line is longer than the limit of {MAX_LINE_BYTES >> 20} MiB"
+            raise block.error(block.source.count(b"\n", 0, start), cause)
+        start = newline + 1

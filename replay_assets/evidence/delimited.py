@@ -9,10 +9,12 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from replay_assets.columns.arrays import TEXT, Ints, Mask, text_bytes, to_mask
+from replay_assets.columns.rows import flag_rows
 from replay_assets.evidence.blocks import Block, read_blocks
 from replay_assets.evidence.errors import EvidenceError
 from replay_assets.evidence.fields import Names, Records
 from replay_assets.evidence.files import EvidenceFile
+from replay_assets.evidence.values import text
 
 _DELIMITERS = ",;\t|"
 _TITLE_LINES = 50
@@ -35,7 +37,7 @@ class Delimited:
     def blocks(self) -> Iterator[Block]:
         if not self._file.size:
             raise EvidenceError(self._file.path, 1, "the file is empty; it needs at least its header")
-        for block in read_blocks(self._file, _whole_lines):
+        for block in read_blocks(self._file, _whole_records):
             if not self._header:
                 block = block.part(self._read_header(block) + 1, block.line_count)
             yield self._without_torn_line(block) if block.is_unterminated else block
@@ -53,7 +55,9 @@ class Delimited:
                 hint = "; a comma inside a number or a text needs quotes" * (row.actual_columns > row.expected_columns)
                 raise block.error(int(starts[row.number - 1]), cause + hint)
         starts = np.delete(starts, [row.number - 1 for row in ragged])
-        cells = {name: _unquoted(table[str(position)].chunk(0)) for name, position in self._positions.items()}
+        cells = {name: table[str(position)].chunk(0) for name, position in self._positions.items()}
+        if block.has(b'"'):
+            cells = {name: _unquoted(column) for name, column in cells.items()}
         data = ~self._blank_or_header(cells)
         if not data.all():
             cells, starts = {name: column.filter(data) for name, column in cells.items()}, starts[data]
@@ -98,11 +102,7 @@ class Delimited:
         types = {str(position): TEXT for position in self._positions.values()}
         if not block.data.size:
             return pa.table({name: pa.array([], TEXT) for name in types})
-        try:
-            block.lines().cast(TEXT)
-        except pa.ArrowInvalid:
-            for row in range(block.line_count):
-                block.text(row)
+        block.require_utf8()
         return pyarrow.csv.read_csv(
             pa.BufferReader(block.data),
             pyarrow.csv.ReadOptions(
@@ -137,11 +137,13 @@ class Delimited:
     def _blank_or_header(self, cells: dict[str, pa.Array]) -> Mask:
         """Rows without any value, and the header that a restarted process wrote again."""
         rows = np.arange(len(cells["offset"]))
-        rows = rows[~to_mask(pc.ascii_is_decimal(cells["offset"]))]
+        rows = rows[~to_mask(pc.ascii_is_decimal(text(cells["offset"])))]
         for name, position in self._positions.items():
+            if not len(rows):
+                break
             written = pc.utf8_lower(pc.utf8_trim(cells[name].take(rows).fill_null(""), ' \t"\ufeff'))
             rows = rows[to_mask(pc.is_in(written, pa.array(["", self._header[position].strip().lower()], TEXT)))]
-        return np.isin(np.arange(len(cells["offset"])), rows)
+        return flag_rows(rows, len(cells["offset"]))
 
 
 def _cells(line: str, delimiter: str) -> list[str]:
@@ -153,18 +155,20 @@ def _cells(line: str, delimiter: str) -> list[str]:
 
 def _unquoted(cells: pa.Array) -> pa.Array:
     """Arrow takes a quote after a space as text."""
-    data, _ = text_bytes(cells)
-    if not (data == ord('"')).any():
+    if not (text_bytes(cells)[0] == ord('"')).any():
         return cells
     return pc.replace_substring_regex(cells, r'^\s+"([^"]*)"\s*$', r"\1")
 
 
 def _outside_quotes(block: Block) -> Mask:
     """For the start of each line, and for the block's end."""
+    if not block.has(b'"'):
+        return np.ones(block.line_count + 1, bool)
     quotes = np.flatnonzero(np.frombuffer(block.data, np.uint8) == ord('"'))
     outside: Mask = np.searchsorted(quotes, block.bounds) % 2 == 0
     return outside
 
 
-def _whole_lines(block: Block) -> int:
-    return int(np.flatnonzero(_outside_quotes(block))[-1])
+def _whole_records(block: Block) -> Block:
+    outside_quotes = _outside_quotes(block)
+    return block if outside_quotes[-1] else block.part(0, int(np.flatnonzero(outside_quotes)[-1]) or block.line_count)

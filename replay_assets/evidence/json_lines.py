@@ -21,6 +21,7 @@ from replay_assets.evidence.json_text import decode_object, scalar_text
 
 _SAMPLED_LINES = 48
 _ARROW_TYPES = {frozenset({int}): pa.int64(), frozenset({str}): TEXT, frozenset({bool}): pa.bool_()}
+_EXACT_TYPES = (*_ARROW_TYPES.values(), DECIMAL, pa.null(), pa.string())
 # Arrow's decimal parser wraps around on overflow, which all but always lands above this.
 _TRUSTED_DECIMALS = Decimal(10**15)
 
@@ -28,6 +29,7 @@ _TRUSTED_DECIMALS = Decimal(10**15)
 class JsonLines:
     def __init__(self, file: EvidenceFile, names: Names, wanted: Collection[str]) -> None:
         self._file, self._names, self._wanted = file, names, wanted
+        self._last_types: dict[str, pa.DataType] | None = None
         self.torn_line: int | None = None
 
     def blocks(self) -> Iterator[Block]:
@@ -62,27 +64,31 @@ class JsonLines:
         return self._names.ours(written) in self._wanted
 
     def _read_as_written(self, block: Block) -> pa.Table | None:
-        """Try the types that a sample of lines shows; then with decimals for integers, as 100.0 may follow 100."""
-        sampled = self._sample_types(block)
-        if sampled is None:
-            return None
-        widened = {name: DECIMAL if kind == pa.int64() else kind for name, kind in sampled.items()}
-        for types in (sampled, widened):
+        for types in self._likely_types(block):
             try:
                 table = _read(block.data, types)
                 # Left to itself Arrow makes floats and whole-second times of a field that the sample missed.
-                inexact = {
-                    field.name: DECIMAL if pa.types.is_floating(field.type) else TEXT
-                    for field in table.schema
-                    if self._is_wanted(field.name)
-                    and field.type not in (*_ARROW_TYPES.values(), DECIMAL, pa.null(), pa.string())
-                }
-                table = _read(block.data, types | inexact) if inexact else table
+                if missed := {field.name: field.type for field in table.schema if self._is_inexact(field)}:
+                    types = types | {name: DECIMAL if kind == pa.float64() else TEXT for name, kind in missed.items()}
+                    table = _read(block.data, types)
             except pa.ArrowException:
                 continue
+            self._last_types = types
             largest = (pc.max(pc.abs(column)).as_py() for column in table.columns if column.type == DECIMAL)
             return table if table.num_rows and all((size or 0) < _TRUSTED_DECIMALS for size in largest) else None
+        self._last_types = None
         return None
+
+    def _likely_types(self, block: Block) -> Iterator[dict[str, pa.DataType]]:
+        """Those of the last block; those of a sample of lines; then with decimals, as 100.0 may follow 100."""
+        if (last := self._last_types) is not None:
+            yield last
+        if (sampled := self._sample_types(block)) is not None:
+            yield sampled
+            yield {name: DECIMAL if kind == pa.int64() else kind for name, kind in sampled.items()}
+
+    def _is_inexact(self, field: pa.Field) -> bool:
+        return self._is_wanted(field.name) and field.type not in _EXACT_TYPES
 
     def _sample_types(self, block: Block) -> dict[str, pa.DataType] | None:
         stride = block.line_count // _SAMPLED_LINES | 1

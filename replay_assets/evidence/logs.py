@@ -136,7 +136,7 @@ def _take_clock(columns: Columns, origin: Origin) -> Origin:
     for name, column in columns.items():
         if pa.types.is_struct(column.type):
             columns[name] = column.field("time")
-            for key, zoned in (("zoned_line", True), ("unzoned_line", False)):
+            for key, zoned in (("zoned_line", 1), ("unzoned_line", 0)):
                 row = pc.index(column.field("zoned"), zoned).as_py()
                 found[key] = columns["line"][row].as_py() if row >= 0 else None
     return replace(origin, **found)

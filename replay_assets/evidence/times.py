@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from replay_assets.columns.arrays import Ints, Mask, text_bytes, to_mask
+from replay_assets.columns.arrays import Ints, Mask, text_bytes, to_mask, where_valid
 from replay_assets.evidence import values
 from replay_assets.evidence.errors import EvidenceError
 from replay_assets.evidence.values import BadValueError
@@ -63,8 +63,8 @@ def instants(timezone: str | None) -> values.Converter:
             times, zoned = _parse(written, timezone)
         except pa.ArrowInvalid:
             times, zoned = _parse_respelled(written, timezone)
-        missing = to_mask(written.is_null())
-        columns = [pa.array(times, TIME, mask=missing), pa.array(zoned, mask=missing)]
+        present = to_mask(written.is_valid())
+        columns = [where_valid(times.view("datetime64[ns]"), present), where_valid(zoned.view(np.int8), present)]
         return pa.StructArray.from_arrays(columns, ["time", "zoned"])
 
     return convert
@@ -99,9 +99,10 @@ def _parse(written: pa.Array, timezone: str | None) -> tuple[Ints, Mask]:
     has_time = ends - starts >= len("20260309-00:00:01") - 1
     iso = has_time & byte_is(starts + 4, b"-")
     fix = has_time & ~iso & byte_is(starts + 8, b"-")
-    has_zone = byte_is(ends - 1, b"Z")
-    for width in (3, 5, 6):
-        has_zone |= byte_is(ends - width, b"+-")
+    has_zone = np.zeros(len(written), bool)
+    for width, marks in ((6, b"+-"), (1, b"Z"), (5, b"+-"), (3, b"+-")):
+        if not has_zone.all():
+            has_zone |= byte_is(ends - width, marks)
     forms: tuple[tuple[Mask, values.Converter], ...] = (
         (iso & has_zone, lambda part: part.cast(_UTC_TIME)),
         (iso & ~has_zone, lambda part: _localize(part.cast(TIME), timezone)),

@@ -3,11 +3,12 @@
 from collections.abc import Callable, Mapping
 from typing import TypeAlias
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from replay_assets.columns.amounts import DECIMAL, MAX_DIGITS, plain_decimals
-from replay_assets.columns.arrays import NO_TEXT, TEXT
+from replay_assets.columns.arrays import NO_TEXT, TEXT, text_bytes
 
 Converter: TypeAlias = Callable[[pa.Array], pa.Array]
 
@@ -39,9 +40,14 @@ def text(values: pa.Array) -> pa.Array:
     """Trimmed; an empty cell is null."""
     if pa.types.is_decimal(values.type):
         return plain_decimals(values)
-    trimmed = pc.utf8_trim_whitespace(values.cast(TEXT))
-    empty = pc.equal(pc.binary_length(trimmed), 0)
-    return pc.if_else(empty, NO_TEXT, trimmed) if empty.true_count else trimmed
+    cells = values if values.type == TEXT else values.cast(TEXT)
+    data, bounds = text_bytes(cells)
+    # As signed bytes, all that is not ASCII lies below the space too.
+    if data.view(np.int8).min(initial=127) <= ord(" "):
+        cells = pc.utf8_trim_whitespace(cells)
+        _, bounds = text_bytes(cells)
+    empty = bounds[1:] == bounds[:-1]
+    return pc.if_else(empty, NO_TEXT, cells) if np.count_nonzero(empty) > cells.null_count else cells
 
 
 def decimal(values: pa.Array) -> pa.Array:
@@ -68,10 +74,10 @@ def _digits_as_integers(values: pa.Array) -> pa.Array | None:
     """The column as int64 if it is written with digits alone, as most are."""
     if pa.types.is_integer(values.type):
         return values
-    if values.type != TEXT or pc.ascii_is_decimal(values).false_count:
+    if pa.types.is_decimal(values.type) or pc.ascii_is_decimal(written := text(values)).false_count:
         return None
     try:
-        return values.cast(pa.int64())
+        return written.cast(pa.int64())
     except pa.ArrowInvalid:
         return None
 
@@ -132,7 +138,7 @@ def unguarded(convert: Converter) -> Converter:
 
     def convert_cell(values: pa.Array) -> pa.Array:
         cells = convert(values)
-        if pc.starts_with(cells, "'").true_count:
+        if (text_bytes(cells)[0] == ord("'")).any():
             return pc.replace_substring_regex(cells, r"^'([-=+@])", r"\1")
         return cells
 

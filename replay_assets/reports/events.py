@@ -20,7 +20,7 @@ from replay_assets.evidence.policy import Policy
 from replay_assets.evidence.provenance import Provenance
 from replay_assets.reports import schemas
 from replay_assets.reports.formats import json_figure
-from replay_assets.reports.text_files import Chunk, Report, as_chunk
+from replay_assets.reports.text_files import Chunk, Report
 
 PAYLOAD_VERSION = 1
 
@@ -101,9 +101,8 @@ def _lines(incident_id: str, kind: _Kind, findings: pd.DataFrame) -> Iterator[Ch
             for name, values in columns.items()
             for part in (f', "{name}": ', per_distinct(values[rows], _json_values).fill_null("null"))
         ]
-        return as_chunk(
-            join_text('{"message_id": "', hex_digests(keys, "sha256", _ID_DIGITS), opening, *members, "}}\n")
-        )
+        message_ids = hex_digests(keys, "sha256", _ID_DIGITS)
+        return text_bytes(join_text('{"message_id": "', message_ids, opening, *members, "}}\n"))[0].data
 
     return map_slices(lines, len(findings))
 

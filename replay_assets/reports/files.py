@@ -8,7 +8,7 @@ from replay_assets.analysis import figures
 from replay_assets.analysis.crash import Crash
 from replay_assets.analysis.repeats import DedupWindow
 from replay_assets.analysis.replay import order_signals
-from replay_assets.columns.arrays import to_arrow
+from replay_assets.columns.arrays import take_or_null, to_arrow
 from replay_assets.reports import schemas
 from replay_assets.reports.text_files import Report, csv_chunks, csv_report, pairs_report
 
@@ -31,8 +31,7 @@ def clordid_csv(signals: pd.DataFrame) -> Report:
 
     def cells_of(part: slice) -> list[pa.Array]:
         rows = part.start + np.flatnonzero(is_order[part])
-        targets = pa.array(references[rows], mask=references[rows] < 0)
-        return [offsets.take(rows), intents.take(rows), ids.take(rows), ids.take(targets)]
+        return [offsets.take(rows), intents.take(rows), ids.take(rows), take_or_null(ids, references[rows])]
 
     count = int(is_order.sum())
     return Report(csv_chunks(schemas.CLORDID, len(signals), cells_of), {"order_signals": count}, count)

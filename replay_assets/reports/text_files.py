@@ -52,15 +52,13 @@ def csv_chunks(columns: Sequence[Column], count: int, cells_of: Callable[[slice]
             per_distinct(values, _text_cells) if column.kind == "text" else values
             for column, values in zip(columns, cells_of(rows), strict=True)
         ]
-        separated = [part for cell in cells for part in (",", cell)][1:]
-        return as_chunk(join_text(*separated, "\n"))
+        # Turning each row's closing comma into its newline saves a second pass over the text.
+        joined, bounds = text_bytes(join_text(*cells, "", separator=","))
+        joined[bounds[1:] - 1] = ord("\n")
+        return joined.data
 
     yield (",".join(column.name for column in columns) + "\n").encode()
     yield from map_slices(lines, count)
-
-
-def as_chunk(lines: pa.Array) -> Chunk:
-    return text_bytes(lines)[0].data
 
 
 def _text_cells(values: pa.Array) -> pa.Array:
@@ -69,7 +67,7 @@ def _text_cells(values: pa.Array) -> pa.Array:
     data, bounds = text_bytes(cells)
     if len(data) and _FORMULA_STARTS[data.take(bounds[:-1], mode="clip")].any():
         cells = pc.replace_substring_regex(cells, r"^([-=+@\t\r])", r"'\1")
-    if (data <= ord(",")).any():
+    if data.min(initial=255) <= ord(","):
         quoted = join_text('"', pc.replace_substring(cells, '"', '""'), '"')
         cells = pc.if_else(pc.match_substring_regex(cells, r'[",\r\n]'), quoted, cells)
     return cells
