@@ -24,6 +24,7 @@ def analyze(
     With `publish`, new events go to the broker at REPLAY_AMQP_URL, if that is set. Raises EvidenceError for
     unusable evidence, and leaves the earlier reports as they were.
     """
+    from replay_assets.orchestration.in_process import materialize
     from replay_assets.pipeline.catalog import REPORTS
     from replay_assets.pipeline.workspace import Workspace
 
@@ -32,8 +33,4 @@ def analyze(
         unknown = ", ".join(repr(name) for name in reports if name not in REPORTS) or "''"
         raise UsageError(f"{unknown} is not a report; choose from: {', '.join(REPORTS)}")
     with Workspace(Path(incident), None if out is None else Path(out), progress) as workspace:
-        # Dagster takes a second or two to start, on one core.
-        workspace.work_ahead(reports)
-        from replay_assets.orchestration.in_process import materialize
-
         return materialize(workspace, reports, publish and "events.jsonl" in reports)

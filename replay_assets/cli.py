@@ -99,8 +99,6 @@ def _names(written: str) -> list[str]:
 def _run(arguments: argparse.Namespace) -> int:
     # Importing Dagster makes a million objects, which the collector would walk again and again to free nothing.
     gc.set_threshold(200_000)
-    # The reading threads need the GIL often but briefly, and would wait 5 ms for it each time.
-    sys.setswitchinterval(0.0002)
     with Progress() as progress:
         summary = analyze(
             arguments.incident, arguments.out, only=arguments.only, publish=arguments.publish, progress=progress

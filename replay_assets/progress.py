@@ -3,7 +3,7 @@
 import sys
 import time
 
-_QUIET_SECONDS = 3
+_QUIET_SECONDS = 5
 
 
 class Progress:

@@ -25,18 +25,17 @@ def match_verdicts(sent: pd.DataFrame, acks: pd.DataFrame) -> pd.DataFrame:
     ack_ids, ack_runs = index.find(to_text(acks["clordid"])), _runs_of(acks, sent)
 
     # An ID that is sent once and answered once needs no counting: its code is its message's row.
-    final_ack = last_by(ack_ids, np.arange(len(acks), dtype=np.int32), len(sent))
+    rows = np.arange(max(len(sent), len(acks)), dtype=np.int32)
+    final_ack = last_by(ack_ids, rows[: len(acks)], len(sent))
     is_stray = (ack_ids < 0) | ((ack_runs != _ANY_RUN) & (ack_runs != follow(runs, ack_ids)))
-    answered_again = ack_ids[follow(final_ack, ack_ids) != np.arange(len(acks))]
-    contested = flag_rows(
-        np.concatenate([ids[ids != np.arange(len(ids))], answered_again, ack_ids[is_stray]]), len(ids)
-    )
+    answered_again = ack_ids[follow(final_ack, ack_ids) != rows[: len(acks)]]
+    contested = flag_rows(np.concatenate([ids[ids != rows[: len(ids)]], answered_again, ack_ids[is_stray]]), len(ids))
 
-    messages = np.flatnonzero(contested[ids])
-    answers = _in_verdict_order(acks, np.flatnonzero(holds_at(contested, ack_ids)), ack_ids)
+    messages, contesting = np.flatnonzero(contested[ids]), np.flatnonzero(holds_at(contested, ack_ids))
+    answers = _in_verdict_order(acks, contesting, ack_ids)
     answered = _pair(ids[messages], runs[messages], ack_ids[answers], ack_runs[answers])
     final_ack[messages] = follow(answers, last_by(answered, np.arange(len(answers)), len(messages)))
-    is_stray[holds_at(contested, ack_ids)] = False
+    is_stray[contesting] = False
     is_stray[answers] = answered < 0
 
     verdict_of_ack = np.where(acks["status"] == "accepted", np.int8(1), np.int8(2))

@@ -21,6 +21,11 @@ def literal(text: str) -> pa.Scalar:
 
 
 def to_arrow(column: pd.Series) -> pa.Array:
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        codes, names = column.cat.codes.to_numpy(), to_arrow(pd.Series(column.cat.categories, dtype="str"))
+        return pa.DictionaryArray.from_arrays(where_valid(codes, codes >= 0), names, safe=False)
+    if column.dtype.kind == "M":
+        return where_valid(column.to_numpy(), column.notna().to_numpy())
     array = pa.array(column)
     if isinstance(array, pa.ChunkedArray):
         return array.chunk(0) if array.num_chunks == 1 else array.combine_chunks()
@@ -74,6 +79,27 @@ def take_or_null(values: pa.Array, rows: Ints) -> pa.Array:
 def labels(codes: Ints, names: Sequence[str]) -> pd.Series:
     """A categorical column; the code -1 is a missing value."""
     return pd.Series(pd.Categorical.from_codes(codes, pd.Index(list(names), dtype="str")))
+
+
+def code_type(categories: int) -> np.dtype[Any]:
+    """The narrowest type for the codes of so many categories, as pandas would choose it."""
+    return np.min_scalar_type(-categories - 2)
+
+
+def concatenate(pieces: Sequence[pa.Array]) -> pd.Series:
+    """One column from its pieces. Those of a dictionary column may each have their own dictionary and code type."""
+    if not pa.types.is_dictionary(pieces[0].type):
+        return to_series(pa.concat_arrays(pieces))
+    names = pa.concat_arrays([piece.dictionary for piece in pieces]).dictionary_encode()
+    recode = names.indices.to_numpy().astype(code_type(len(names.dictionary)))
+    starts = np.cumsum([0, *(len(piece.dictionary) for piece in pieces)])
+    codes = [
+        np.append(recode[start:stop], recode.dtype.type(-1))[piece.indices.fill_null(-1).to_numpy()]
+        for piece, start, stop in zip(pieces, starts, starts[1:], strict=False)
+    ]
+    return pd.Series(
+        pd.Categorical.from_codes(np.concatenate(codes), pd.Index(to_series(names.dictionary).array), validate=False)
+    )
 
 
 def text_bytes(text: pa.Array) -> tuple[npt.NDArray[np.uint8], Ints]:

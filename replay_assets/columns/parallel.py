@@ -2,10 +2,8 @@
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
-from contextvars import ContextVar
+from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import chain, islice
-from threading import Event
 from typing import TypeVar
 
 import pyarrow as pa
@@ -18,9 +16,6 @@ SLICE_ROWS = 1 << 16
 # One more than the cores, so that a thread which waits for the GIL leaves none idle.
 _THREADS = min(pa.cpu_count(), 8) + 1
 
-# A thread whose work may become needless sets this, and its maps then end once the event is set.
-abandon_when: ContextVar[Event | None] = ContextVar("abandon_when", default=None)
-
 
 def map_in_order(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
     """Like `map`, in threads, and never more than a few items ahead of the consumer."""
@@ -32,8 +27,6 @@ def map_in_order(work: Callable[[Item], Result], items: Iterable[Item]) -> Itera
     with ThreadPoolExecutor(_THREADS) as pool:
         pending: deque[Future[Result]] = deque()
         for item in chain(first_two, items):
-            if (abandoned := abandon_when.get()) and abandoned.is_set():
-                raise CancelledError
             pending.append(pool.submit(work, item))
             if len(pending) > 2 * _THREADS:
                 yield pending.popleft().result()

@@ -23,7 +23,7 @@ class TextIndex:
 
     def __init__(self, texts: pa.Array) -> None:
         self._texts = texts
-        self._slot_bits = min(max(4 * len(texts), 2).bit_length(), 30)
+        self._slot_bits = min(max(3 * len(texts), 2).bit_length(), 30)
         self._owners = np.full(1 << self._slot_bits, -1, np.int32)
 
         def claim(rows: slice) -> Ints:

@@ -13,7 +13,7 @@ from replay_assets.evidence.errors import EvidenceError
 from replay_assets.evidence.files import EvidenceFile
 from replay_assets.evidence.layout import MAX_LINE_BYTES, MAX_LINES
 
-BLOCK_BYTES = 8 << 20
+BLOCK_BYTES = 16 << 20
 _COUNTED_BYTES = 128 << 10
 
 

@@ -9,7 +9,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from replay_assets.columns.arrays import TEXT, per_distinct, to_frame
+from replay_assets.columns.arrays import TEXT, concatenate, per_distinct
 from replay_assets.columns.parallel import map_in_order
 from replay_assets.evidence.blocks import Block
 from replay_assets.evidence.delimited import Delimited
@@ -56,16 +56,15 @@ def read_log(
 ) -> tuple[pd.DataFrame, Origin]:
     """One row per record, with its `line`. `derive` reshapes each block while it is still in the processor's cache."""
 
-    def read_block(block: Block) -> tuple[pa.Table, Origin]:
+    def read_block(block: Block) -> tuple[Columns, Origin]:
         records = reader.parse(block)
         columns = _convert(records, fields, names, file.path)
         origin = _take_clock(columns, Origin(file.path.name, written_names=records.written_names))
-        return pa.table(derive(columns)), origin
+        return derive(columns), origin
 
     parts = list(map_in_order(read_block, reader.blocks()))
     file.confirm_unchanged()
-    tables, origins = [table for table, _ in parts], [origin for _, origin in parts]
-    del parts
+    blocks, origins = [columns for columns, _ in parts], [origin for _, origin in parts]
     origin = Origin(
         file.path.name,
         torn_line=reader.torn_line,
@@ -74,25 +73,20 @@ def read_log(
         written_names=list(dict.fromkeys(name for part in origins for name in part.written_names)),
     )
     require_one_clock([origin.clock])
-    return _combine(tables) if tables else empty_log(fields, derive), origin
+    return _combine(blocks) if blocks else empty_log(fields, derive), origin
 
 
 def empty_log(fields: Sequence[Field], derive: Callable[[Columns], Columns] = lambda columns: columns) -> pd.DataFrame:
     columns = {"line": pa.array([], pa.int32())} | {field.name: field.convert(pa.array([], TEXT)) for field in fields}
     _take_clock(columns, Origin(""))
-    return to_frame(pa.table(derive(columns)))
+    return _combine([derive(columns)])
 
 
-def _combine(tables: list[pa.Table]) -> pd.DataFrame:
+def _combine(blocks: list[Columns]) -> pd.DataFrame:
     """Column by column, releasing each one's pieces, so that the table is never in memory twice."""
-    pieces = {name: [table[name].chunk(0) for table in tables] for name in tables[0].column_names}
-    tables.clear()
-
-    def combine(name: str) -> tuple[str, pd.Series]:
-        whole = pa.concat_arrays(pa.chunked_array(pieces.pop(name)).unify_dictionaries().chunks)
-        return name, to_frame(pa.table({name: whole}))[name]
-
-    return pd.DataFrame(dict(map_in_order(combine, list(pieces))), copy=False)
+    names = list(blocks[0])
+    columns = map_in_order(lambda name: concatenate([block.pop(name) for block in blocks]), names)
+    return pd.DataFrame(dict(zip(names, columns, strict=True)), copy=False)
 
 
 def _convert(records: Records, fields: Sequence[Field], names: Names, path: Path) -> Columns:

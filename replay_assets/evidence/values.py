@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from replay_assets.columns.amounts import DECIMAL, MAX_DIGITS, plain_decimals
-from replay_assets.columns.arrays import NO_TEXT, TEXT, text_bytes
+from replay_assets.columns.arrays import NO_TEXT, TEXT, code_type, text_bytes
 
 Converter: TypeAlias = Callable[[pa.Array], pa.Array]
 
@@ -128,7 +128,8 @@ def coded(convert: Converter) -> Converter:
     def convert_distinct(values: pa.Array) -> pa.Array:
         written = values.dictionary_encode()
         meant = convert(written.dictionary).dictionary_encode()
-        return pa.DictionaryArray.from_arrays(meant.indices.take(written.indices), meant.dictionary, safe=False)
+        codes = meant.indices.cast(pa.from_numpy_dtype(code_type(len(meant.dictionary))))
+        return pa.DictionaryArray.from_arrays(codes.take(written.indices), meant.dictionary, safe=False)
 
     return convert_distinct
 

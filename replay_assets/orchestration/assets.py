@@ -77,11 +77,11 @@ def _fix_log_asset(asset: Callable[..., _Decorator]) -> dg.AssetsDefinition:
     ) -> dg.MaterializeResult[None]:
         with _plain_failures():
             sources = incidents.workspace(context).sources
-            logs_key = sources.import_logs()
+            sources.import_logs()
         logs = sources.survey.fix_logs
         paths = {"path": dg.MetadataValue.path(sources.imported), "files": ", ".join(log.name for log in logs)}
         shown: metadata.Metadata = {"logs": len(logs), **(paths if logs else {})}
-        return dg.MaterializeResult(metadata=shown, data_version=dg.DataVersion(logs_key))
+        return dg.MaterializeResult(metadata=shown, data_version=dg.DataVersion(sources.logs_key))
 
     return fix_log
 

@@ -78,7 +78,7 @@ class Summary:
     def _findings(self) -> Iterator[tuple[str, str]]:
         found: dict[str, Any] = self.figures
         if not self.provenance.crash_found:
-            yield "Crash", "none found in the log"
+            yield "Crash", "none with a replay was found in the log"
         elif "crashed_run" in found:
             restart = f"resumed as {found['resumed_run']}" if found["resumed_run"] else "nothing sent since"
             sent = f"sent up to offset {found['last_sent_offset']} with the checkpoint at {found['committed_offset']}"
@@ -88,7 +88,12 @@ class Summary:
             yield "Replay range", f"{offsets}{found['window_orders']:,} orders, {self._money('window_notional_krw')}"
         if "offsets_sent_twice" in found:
             count = found["offsets_sent_twice"]
-            yield "Sent twice", f"{count:,} offset{'s' * (count != 1)}" if count else "nothing was replayed"
+            none = (
+                "no replay could be established; see the notes"
+                if self.provenance.replay_in_doubt
+                else "nothing was replayed"
+            )
+            yield "Sent twice", f"{count:,} offset{'s' * (count != 1)}" if count else none
         if "dup_new" in found:
             kinds = ", ".join(f"{found[f'dup_{kind}']:,} {kind}" for kind in ("new", "cancel", "replace"))
             basis = ", inferred from content" if self.provenance.inferred_offsets else ""

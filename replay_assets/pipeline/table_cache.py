@@ -1,11 +1,12 @@
 """Tables kept between runs as Arrow files, under a key made from the content that they came from."""
 
+import json
 from contextlib import suppress
 
 import pandas as pd
 import pyarrow as pa
 
-from replay_assets.columns.arrays import to_frame
+from replay_assets.columns.arrays import to_arrow, to_frame
 from replay_assets.pipeline.storage import StateFolder
 
 
@@ -18,13 +19,18 @@ class TableCache:
         """Mapped, not read: a column costs nothing until it is used."""
         try:
             with pa.memory_map(str(self._folder / f"{name}.{key}.arrow")) as source:
-                return to_frame(pa.ipc.open_file(source).read_all())
+                table = pa.ipc.open_file(source).read_all()
         except (OSError, pa.ArrowInvalid):
             return None
+        frame = to_frame(table)
+        frame.attrs = json.loads(table.schema.metadata[b"attrs"])
+        return frame
 
     def store(self, name: str, key: str, frame: pd.DataFrame) -> None:
         """A full disk may cost the next run time, but it must not fail this one."""
-        table = pa.Table.from_pandas(frame, preserve_index=False, nthreads=1)
+        table = pa.table(
+            {name: to_arrow(column) for name, column in frame.items()}, metadata={"attrs": json.dumps(frame.attrs)}
+        )
         with suppress(OSError), self._state.draft() as draft:
             self._folder.mkdir(exist_ok=True)
             for outdated in self._folder.glob(f"{name}.*.arrow"):

@@ -4,13 +4,11 @@ from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from pathlib import Path
-from threading import Event, Lock
 from typing import Any, Self
 
 import filelock
 import pandas as pd
 
-from replay_assets.columns.parallel import abandon_when
 from replay_assets.evidence.errors import EvidenceError
 from replay_assets.evidence.survey import Survey
 from replay_assets.pipeline.catalog import REPORTS, STEPS, with_upstream
@@ -41,8 +39,6 @@ class Workspace:
         self._tables = TableCache(self._state)
         self._keys: dict[str, str] = {}
         self._failures: dict[str, EvidenceError] = {}
-        self._turns = {name: Lock() for name in STEPS}
-        self._closing = Event()
 
     def __enter__(self) -> Self:
         if not (survey := Survey.of(self.incident)).paths:
@@ -59,11 +55,7 @@ class Workspace:
             self.sources = Sources(Survey.of(self.incident), self.out, self._state)
             self._state.clear_scratch()
             self.reports = ReportFolder(self.out, self._state, REPORTS, self._is_current)
-            self._storing = stack.enter_context(ThreadPoolExecutor(1))
-            self._ahead = stack.enter_context(
-                ThreadPoolExecutor(1, initializer=abandon_when.set, initargs=(self._closing,))
-            )
-            stack.callback(self._closing.set)
+            self._background = stack.enter_context(ThreadPoolExecutor(1))
             self._opened = stack.pop_all()
         return self
 
@@ -78,24 +70,21 @@ class Workspace:
         return self._keys[name]
 
     def value(self, name: str) -> Any:
-        with self._turns[name]:
-            if name in self._failures:
-                raise self._failures[name]
-            if name not in self.results:
-                try:
-                    self.results[name] = self._load_or_compute(name)
-                except EvidenceError as error:
-                    self._failures[name] = error
-                    raise
-            return self.results[name]
-
-    def work_ahead(self, reports: Iterable[str]) -> None:
-        """Start on these reports' data in the background. A failure shows when the value is asked for."""
-        self._ahead.submit(self._prepare, reports)
+        if name in self._failures:
+            raise self._failures[name]
+        if name not in self.results:
+            try:
+                self.results[name] = self._load_or_compute(name)
+            except EvidenceError as error:
+                self._failures[name] = error
+                raise
+        return self.results[name]
 
     def write_report(self, name: str, together_with: Iterable[str] = ()) -> Written:
         """Bad evidence behind any report of the run must show before the first report is replaced."""
-        self._prepare([name, *together_with])
+        for needed in with_upstream([name, *together_with]):
+            if needed not in REPORTS:
+                self.value(needed)
         if written := self.reports.intact(name):
             self.reused.add(name)
         else:
@@ -104,11 +93,6 @@ class Workspace:
         self.written[name] = written
         return written
 
-    def _prepare(self, reports: Iterable[str]) -> None:
-        for needed in with_upstream(reports):
-            if needed not in REPORTS and not self._closing.is_set():
-                self.value(needed)
-
     def _load_or_compute(self, name: str) -> Any:
         stored = self._tables.load(name, self.key(name))
         if stored is not None:
@@ -116,7 +100,7 @@ class Workspace:
             return stored
         result = self._compute(name)
         if isinstance(result, pd.DataFrame):
-            self._storing.submit(self._tables.store, name, self.key(name), result.copy(deep=False))
+            self._background.submit(self._tables.store, name, self.key(name), result.copy(deep=False))
         return result
 
     def _compute(self, name: str) -> Any:
