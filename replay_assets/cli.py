@@ -147,4 +147,5 @@ def _import_fix(arguments: argparse.Namespace) -> int:
 def _ui(arguments: argparse.Namespace) -> int:
     from replay_assets.orchestration.ui import serve
 
-    return serve(arguments.root, arguments.port)
+    serve(arguments.root, arguments.port)
+    return 0

@@ -14,16 +14,18 @@ from replay_assets.orchestration.resources import IncidentFolders, RabbitMQResou
 
 def build_defs(resource_overrides: Mapping[str, object] | None = None) -> dg.Definitions:
     root = os.environ.get(settings.INCIDENTS)
+    rabbitmq = RabbitMQResource.from_environment()
     resources = {
         "incidents": IncidentFolders(root=str(Path(root or "incidents").absolute())),
-        "rabbitmq": RabbitMQResource.from_environment(),
+        **({"rabbitmq": rabbitmq} if rabbitmq else {}),
+        **(resource_overrides or {}),
     }
     return dg.Definitions(
-        assets=build_assets(),
+        assets=build_assets(has_broker="rabbitmq" in resources),
         jobs=[ANALYSIS_JOB],
         sensors=[build_sensor(makes_sample=not root)],
         schedules=[build_schedule()],
-        resources={**resources, **(resource_overrides or {})},
+        resources=resources,
         # A run's steps share its tables in memory, and each step uses all cores by itself.
         executor=dg.in_process_executor,
     )

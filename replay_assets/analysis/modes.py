@@ -34,7 +34,7 @@ def compare_modes(signals: pd.DataFrame, crash: Crash, policy: Policy) -> pd.Dat
 def _batch_around_crash(signals: pd.DataFrame, crash: Crash, commit_every: int) -> tuple[int, int]:
     """The end of the batch before the one that holds the last sent offset, and that one's end."""
     committed, last = crash.committed_offset, crash.last_sent_offset
-    if signals.empty or (committed >= last and not orders_between(signals, last, committed)):
+    if committed >= last and not orders_between(signals, last, committed):
         return committed, committed
     offsets, done = signals["offset"].to_numpy(), signals_up_to(signals, committed)
     before = done + (signals_up_to(signals, last) - 1 - done) // commit_every * commit_every

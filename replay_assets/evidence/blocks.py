@@ -87,6 +87,9 @@ def read_blocks(file: EvidenceFile, whole_records: Callable[[Block], Block] = la
             stream.seek(position)
             if len(source := stream.read(size)) != size:
                 raise EvidenceError(file.path, None, "the file shrank while it was being read; run again")
+            if b"\n" not in source:
+                # Excel for Mac ends lines with a carriage return alone.
+                source = source.replace(b"\r", b"\n")
             _check_line_length(block := Block(file.path, source, 0, size, first_line))
             if position + size < file.size:
                 block = whole_records(Block(file.path, source, 0, source.rindex(b"\n") + 1, first_line))

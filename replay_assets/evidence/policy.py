@@ -84,11 +84,13 @@ def _id_rule(settings: Settings) -> IdRule:
     hex_len = rule.require("hex_len", values.integer).as_py()
     if not 1 <= hex_len <= longest:
         raise rule.error("hex_len", f"hex_len must be from 1 to {longest} for {algorithm}")
-    return IdRule(tuple(map(normal_name, fields)), _affix(rule, "sep"), algorithm, hex_len, _affix(rule, "prefix"))
+    return IdRule(
+        tuple(map(normal_name, fields)), _affix(rule, "sep"), algorithm, hex_len, _affix(rule, "prefix").strip()
+    )
 
 
 def _affix(rule: Settings, name: str) -> str:
-    """Not trimmed: a space or nothing at all is a valid separator."""
+    """As written: a space or nothing at all is a valid separator."""
     if not rule.has(name):
         raise rule.absent(name)
     affix = str(rule.convert(name, rule.raw(name), lambda cells: cells).as_py() or "")

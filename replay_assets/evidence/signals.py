@@ -43,6 +43,8 @@ def read_signals(file: EvidenceFile, policy: Policy) -> pd.DataFrame:
     reader = JsonLines(file, names, {*_KNOWN, *sources})
     signals, origin = read_log(file, reader, [*_FIELDS, *extra], names, partial(_with_ids, policy.id_rule, columns))
 
+    if signals.empty:
+        raise EvidenceError(file.path, 1, "the file has no signals, so nothing can be said of any order")
     found = {*_KNOWN, *map(names.ours, origin.written_names), *policy.id_rule.per_run_fields}
     if (absent := [name for name in sources if name not in found]) and signals["clordid"].notna().any():
         cause = f"the ID rule in policy.json uses a field that is {names.absent(absent, origin.written_names)}"

@@ -27,6 +27,8 @@ PUBLISHED_EVENTS = "published_events"
 
 _Decorator = Callable[..., dg.AssetsDefinition]
 
+_GROUP = "incident"
+_EVENTS = "events.jsonl"
 _AGREEMENT = "figures_agree"
 # The assets that carry checks: the checks' names, and how to get their results from the asset's value.
 _CHECKS: dict[str, tuple[list[str], Callable[[Any], list[Check]]]] = {
@@ -35,13 +37,16 @@ _CHECKS: dict[str, tuple[list[str], Callable[[Any], list[Check]]]] = {
 }
 
 
-def build_assets(partitions: dg.DynamicPartitionsDefinition | None = INCIDENT_PARTITIONS) -> list[dg.AssetsDefinition]:
+def build_assets(
+    has_broker: bool, partitions: dg.DynamicPartitionsDefinition | None = INCIDENT_PARTITIONS
+) -> list[dg.AssetsDefinition | dg.AssetSpec]:
     asset = partial(_asset, partitions)
     steps = (
         _report_asset(asset, step) if isinstance(step, ReportStep) else _data_asset(asset, step)
         for step in STEPS.values()
     )
-    return [_fix_log_asset(asset), *steps, _published_events_asset(asset)]
+    published = _published_events_asset(asset) if has_broker else _skipped_events_asset(partitions)
+    return [_fix_log_asset(asset), *steps, published]
 
 
 def _asset(
@@ -52,8 +57,10 @@ def _asset(
         deps=[dg.AssetKey(needed) for needed in inputs],
         description=description,
         partitions_def=partitions,
-        group_name="incident",
+        group_name=_GROUP,
         code_version=code_version(),
+        # Data before reports, so that each shows its own time and failure; the broker last, so that it holds up none.
+        op_tags={"dagster/priority": str(-[FIX_LOG, *STEPS, PUBLISHED_EVENTS].index(name))},
         **options,
     )
     return decorate
@@ -99,8 +106,6 @@ def _data_asset(asset: Callable[..., _Decorator], step: Step) -> dg.AssetsDefini
         check_specs=[
             dg.AssetCheckSpec(name, asset=step.name, description=CHECK_TEXTS[name].asks) for name in check_names
         ],
-        # Before any report, so that each shows its own time and its own failure.
-        op_tags={"dagster/priority": "1"},
     )
     def data(
         context: dg.AssetExecutionContext, incidents: dg.ResourceParam[Incidents]
@@ -132,39 +137,34 @@ def _report_asset(asset: Callable[..., _Decorator], step: ReportStep) -> dg.Asse
 
 
 def _published_events_asset(asset: Callable[..., _Decorator]) -> dg.AssetsDefinition:
-    description = f"The events that RabbitMQ confirmed, each sent once. Skipped unless {settings.AMQP_URL} is set."
-
-    @asset(
-        PUBLISHED_EVENTS,
-        ["events.jsonl"],
-        description,
-        kinds={"rabbitmq"},
-        output_required=False,
-        # Last, so that a slow broker never holds up a report.
-        op_tags={"dagster/priority": "-1"},
-    )
+    @asset(PUBLISHED_EVENTS, [_EVENTS], "The events that RabbitMQ confirmed, each sent once.", kinds={"rabbitmq"})
     def published_events(
         context: dg.AssetExecutionContext, incidents: dg.ResourceParam[Incidents], rabbitmq: RabbitMQResource
-    ) -> Iterator[dg.MaterializeResult[None] | dg.AssetObservation]:
+    ) -> dg.MaterializeResult[None]:
         with _plain_failures():
-            publisher = rabbitmq.publisher()
-            if publisher is None:
-                reason = f"Nothing was published, because {settings.AMQP_URL} is not set."
-                context.log.info(reason)
-                partition = context.partition_key if context.has_partition_key else None
-                yield dg.AssetObservation(PUBLISHED_EVENTS, reason, {"skipped": reason}, partition)
-                return
             workspace = incidents.workspace(context)
-            events = workspace.write_report("events.jsonl")
+            events = workspace.write_report(_EVENTS)
             try:
-                with publisher:
-                    publication = publish_new_events(workspace.out / "events.jsonl", publisher, rabbitmq.exchange)
+                with rabbitmq.publisher() as publisher:
+                    publication = publish_new_events(workspace.out / _EVENTS, publisher, rabbitmq.exchange)
             except TransportUnavailableError as error:
                 raise dg.Failure(f"{error}. The next run sends what is unconfirmed.") from error
-        shown = asdict(publication) | {"exchange": rabbitmq.exchange}
-        yield dg.MaterializeResult(
-            metadata=shown | {"path": dg.MetadataValue.path(workspace.out / RECORD_FILE)},
-            data_version=dg.DataVersion(events.digest),
-        )
+        shown: metadata.Metadata = {
+            "exchange": rabbitmq.exchange,
+            "path": dg.MetadataValue.path(workspace.out / RECORD_FILE),
+        }
+        return dg.MaterializeResult(metadata=asdict(publication) | shown, data_version=dg.DataVersion(events.digest))
 
     return published_events
+
+
+def _skipped_events_asset(partitions: dg.DynamicPartitionsDefinition | None) -> dg.AssetSpec:
+    """In the lineage but in no run: Dagster counts a backfill as failed if one of its assets skips itself."""
+    return dg.AssetSpec(
+        PUBLISHED_EVENTS,
+        deps=[dg.AssetKey(_EVENTS)],
+        description=f"Skipped: nothing is published, because {settings.AMQP_URL} is not set.",
+        partitions_def=partitions,
+        group_name=_GROUP,
+        kinds={"rabbitmq"},
+    )

@@ -21,7 +21,8 @@ ANALYSIS_JOB = dg.define_asset_job(
     "analyze_incident", description="Every asset, for one incident.", run_tags={"dagster/retry_strategy": "ALL_STEPS"}
 )
 
-_TICK_SECONDS = 5
+# The daemon itself waits 5 seconds between rounds; asking for 5 would skip every other one.
+_TICK_SECONDS = 1
 _RUNS_PER_TICK = 10
 # A larger file is known by its size and times alone, so that a tick never reads gigabytes.
 _HASHED_BYTES = 32 << 20
@@ -35,7 +36,7 @@ _UNFINISHED = [
 
 def build_sensor(makes_sample: bool) -> dg.SensorDefinition:
     """With `makes_sample`, a root that does not exist is made, with the sample incident in it."""
-    settle_seconds = settings.number(settings.SETTLE_SECONDS, 5)
+    settle_seconds = settings.number(settings.SETTLE_SECONDS, 3)
 
     @dg.sensor(
         job=ANALYSIS_JOB,

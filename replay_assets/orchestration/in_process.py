@@ -26,11 +26,13 @@ class _OneIncident:
 
 def materialize(workspace: Workspace, reports: Collection[str], publish: bool) -> Summary:
     """Raises the first failure's own error. Only a failure to publish is put in the summary instead."""
-    names = {FIX_LOG, *with_upstream(reports), *[PUBLISHED_EVENTS] * publish}
-    rabbitmq = RabbitMQResource.from_environment() if publish else RabbitMQResource()
+    rabbitmq = RabbitMQResource.from_environment() if publish else None
+    names = {FIX_LOG, *with_upstream(reports), *([PUBLISHED_EVENTS] if rabbitmq else [])}
     job = dg.Definitions(
         # One incident needs no partitions, and looking them up is half of what Dagster spends on a step.
-        assets=[asset for asset in build_assets(partitions=None) if asset.key.to_user_string() in names],
+        assets=[
+            asset for asset in build_assets(bool(rabbitmq), partitions=None) if asset.key.to_user_string() in names
+        ],
         jobs=[dg.define_asset_job("analysis", [dg.AssetKey(name) for name in names])],
         resources={"incidents": _OneIncident(workspace), "rabbitmq": rabbitmq},
     ).resolve_job_def("analysis")
@@ -41,10 +43,10 @@ def materialize(workspace: Workspace, reports: Collection[str], publish: bool) -
             raise KeyboardInterrupt from None
         except (dg.Failure, OSError) as failure:
             cause = failure.__cause__ if isinstance(failure, dg.Failure) and failure.__cause__ else failure
-            if publish and workspace.written.keys() >= set(reports):
+            if rabbitmq and workspace.written.keys() >= set(reports):
                 return replace(Summary.of(workspace), publication_error=str(cause))
             raise cause from None
-    published = result.asset_materializations_for_node(PUBLISHED_EVENTS) if publish else []
+    published = result.asset_materializations_for_node(PUBLISHED_EVENTS) if rabbitmq else []
     if not published:
         return Summary.of(workspace)
     counts: dict[str, Any] = {field.name: published[0].metadata[field.name].value for field in fields(Publication)}

@@ -48,26 +48,25 @@ class IncidentFolders(dg.ConfigurableResource["IncidentFolders"]):
 class RabbitMQResource(dg.ConfigurableResource["RabbitMQResource"]):
     """A publisher that reconnects by force after any failure, retries once, and never outlasts its cap."""
 
-    url: str | None = Field(default=None, description="Give it as an EnvVar: a plain value is stored with each run.")
+    url: str = Field(description="Give it as an EnvVar: a plain value is stored with each run.")
     exchange: str = Field(default="trex.events", description="A topic exchange; created if it is missing.")
     queue: str = Field(default="replay.events", description="A durable queue to bind to replay.#; empty for none.")
     timeout: float = Field(default=5.0, description="The most seconds to wait for the broker.")
 
     @classmethod
-    def from_environment(cls) -> "RabbitMQResource":
-        defaults = cls()
+    def from_environment(cls) -> "RabbitMQResource | None":
+        """None if no broker is set."""
+        if not os.environ.get(settings.AMQP_URL):
+            return None
+        defaults = cls(url="")
         return cls(
-            # Dagster refuses to start a run whose EnvVar is unset.
-            url=dg.EnvVar(settings.AMQP_URL) if os.environ.get(settings.AMQP_URL) else None,
+            url=dg.EnvVar(settings.AMQP_URL),
             exchange=os.environ.get(settings.AMQP_EXCHANGE) or defaults.exchange,
             queue=os.environ.get(settings.AMQP_QUEUE, defaults.queue),
             timeout=settings.number(settings.AMQP_TIMEOUT, defaults.timeout),
         )
 
-    def publisher(self) -> RabbitMQPublisher | None:
-        """None if there is no URL."""
-        if not self.url:
-            return None
+    def publisher(self) -> RabbitMQPublisher:
         try:
             return RabbitMQPublisher(
                 self.url, exchange=self.exchange, timeout=self.timeout, queue=self.queue or None, binding_key="replay.#"

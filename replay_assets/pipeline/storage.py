@@ -25,6 +25,10 @@ class StateFolder:
         path = self._scratch / uuid4().hex
         try:
             yield path
+        except OSError as error:
+            # A failed write does not say where.
+            error.filename = error.filename or str(self.path.parent)
+            raise
         finally:
             path.unlink(missing_ok=True)
 

@@ -1,10 +1,12 @@
 """What a run found, for a program or for one screen."""
 
+import os
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
+from replay_assets import settings
 from replay_assets.analysis.checks import Check, torn_lines
 from replay_assets.analysis.figures import Figure, Figures
 from replay_assets.analysis.plan import ACTIONS
@@ -130,6 +132,7 @@ class Summary:
         if self.publication:
             yield "Events", f"{self.publication.sent:,} published, {self.publication.already_sent:,} already sent"
         elif "events.jsonl" in self.reports:
-            yield "Events", f"{self.figures['events']:,} in events.jsonl, not published"
+            reason = "" if os.environ.get(settings.AMQP_URL) else f" ({settings.AMQP_URL} is not set)"
+            yield "Events", f"{self.figures['events']:,} in events.jsonl, not published{reason}"
         runbooks = [str(self.out / name) for name in self.reports if name.startswith("runbook")]
         yield ("Runbook", ", ".join(runbooks)) if runbooks else ("Reports", f"{', '.join(self.reports)} in {self.out}")

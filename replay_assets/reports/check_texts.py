@@ -36,8 +36,8 @@ CHECK_TEXTS = {
     ),
     "sent_terms_match_signals": CheckText(
         "Every message has a signal, and its type, symbol, side, quantity and price.",
-        "Messages whose signal is missing or has other terms: {count}. The two files may not belong together.",
-        "시그널이 없거나 시그널과 조건이 다른 메시지가 {count}건 있습니다. 두 파일이 같은 장애의 것인지 확인하십시오.",
+        "Messages whose signal is missing or has other terms: {count}. The plan does not cover one without a signal.",
+        "시그널이 없거나 시그널과 조건이 다른 메시지가 {count}건 있습니다. 시그널이 없는 메시지는 복구 계획에 들어 있지 않습니다.",
     ),
     "changes_have_targets": CheckText(
         "Every cancel and replace signal refers to an order signal.",

@@ -137,6 +137,12 @@ def test_a_time_that_the_clocks_skip(basic):
     assert refusal(basic)[:2] == ("sent.csv", 5)
 
 
+@pytest.mark.parametrize("name", ["signals.jsonl", "sent.csv", "policy.json"])
+def test_an_empty_file_is_not_taken_for_a_quiet_day(name, basic):
+    (basic / "data" / name).write_text("")
+    assert refusal(basic)[:2] == (name, 1)
+
+
 def test_a_file_in_both_places(basic):
     (basic / "sent.csv").write_text("")
     assert "exists too" in refusal(basic)[2]

@@ -72,6 +72,8 @@ def padded_numbers(text):
 FORMS = {
     "bom": (ALL, lambda text: "\ufeff" + text),
     "crlf": (ALL, lambda text: text.replace("\n", "\r\n")),
+    "cr": (ALL, lambda text: text.replace("\n", "\r")),
+    "spaces around the prefix": (["policy.json"], lambda text: text.replace('"CO"', '" CO "')),
     "blank lines": (ALL, lambda text: "\n" + text.replace("\n", "\n\n  \t\n")),
     "no final newline": (ALL, str.rstrip),
     "shuffled": (LOGS, shuffled),

@@ -36,9 +36,8 @@ def test_each_report_descends_from_exactly_the_evidence_that_it_uses():
 
     expected = {report: set(evidence.split()) for evidence, reports in LINEAGE.items() for report in reports}
     assert {name: evidence_of(name) for name in REPORTS} == expected
-    assert all(
-        spec.description and spec.code_version and spec.partitions_def for spec in defs.resolve_all_asset_specs()
-    )
+    assets = map(graph.get, graph.materializable_asset_keys)
+    assert all(asset.description and asset.code_version and asset.partitions_def for asset in assets)
 
 
 def test_a_run_shows_figures_schemas_previews_and_checks(deployment, basic):

@@ -3,10 +3,12 @@
 import json
 from urllib.parse import urlsplit
 
+import dagster as dg
 import pytest
 
 from replay_assets import analyze
 from replay_assets.cli import main
+from replay_assets.definitions import build_defs
 from replay_assets_tests.messaging.inbox import Inbox, channel_to
 from replay_assets_tests.services.faultproxy import Fault, FaultProxy
 from replay_assets_tests.support import expected_reports, withhold_acks
@@ -47,9 +49,12 @@ def test_a_rerun_sends_only_what_is_new(deployment, basic, inbox):
 
 
 def test_without_a_url_it_is_skipped_and_never_shown_as_published(deployment):
-    result = deployment.materialize(only=["events.jsonl", "published_events"])
+    result = deployment.materialize()
     assert (result.success, deployment.shown("published_events")) == (True, None)
-    assert "REPLAY_AMQP_URL is not set" in result.asset_observations_for_node("published_events")[0].description
+    assert (
+        "REPLAY_AMQP_URL is not set"
+        in build_defs().resolve_asset_graph().get(dg.AssetKey("published_events")).description
+    )
 
 
 def test_with_the_broker_down_it_alone_fails_and_the_next_run_delivers(deployment, basic, broker, inbox, monkeypatch):

@@ -9,6 +9,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from replay_assets.cli import main
+from replay_assets.pipeline.workspace import Workspace
 from replay_assets_tests.services.ui import DagsterUi
 from replay_assets_tests.support import copy_case, expected_reports, wait_for, withhold_acks
 
@@ -81,6 +82,25 @@ def test_the_daemon_analyses_a_new_folder_and_then_its_late_acks(ui, tmp_path):
     wait_for(lambda: dup.read_text() == expected_reports("basic")["dup.txt"])
     wait_for(lambda: set(statuses(ui)) == {"SUCCESS", "FAILURE"}, interval=1)
     assert statuses(ui).count("FAILURE") == 1
+
+
+def test_a_backfill(ui):
+    incidents = [copy_case(case, ui.root / f".{case}").rename(ui.root / case) for case in ("fills", "stable-ids")]
+    wait_for(lambda: all((incident / "events.jsonl").exists() for incident in incidents))
+    for incident in incidents:
+        (incident / "dup.csv").unlink()
+    status = ui.backfill([incident.name for incident in incidents])
+    wait_for(lambda: status() != "REQUESTED", interval=1)
+    assert status() == "COMPLETED_SUCCESS"
+    assert all((path / "dup.csv").read_text() == expected_reports(path.name)["dup.csv"] for path in incidents)
+
+
+def test_a_run_that_ctrl_c_cuts_short_completes_after_the_next_start(basic):
+    with Workspace(basic), DagsterUi(basic.parent) as first:
+        wait_for(lambda: statuses(first) == ["STARTED"], interval=1)
+    with DagsterUi(basic.parent) as second:
+        wait_for(lambda: statuses(second) == ["SUCCESS", "FAILURE"], interval=1)
+    assert (basic / "dup.txt").read_text() == expected_reports("basic")["dup.txt"]
 
 
 def test_it_refuses_a_taken_port_a_served_root_and_a_single_incident(ui, basic, tmp_path, capsys):

@@ -52,8 +52,7 @@ class DagsterUi:
         sensor = self.query(query, s=_REPOSITORY | {"sensorName": "incident_sensor"})
         self.query("mutation($id: String) { stopSensor(id: $id) { __typename } }", id=sensor["id"])
 
-    def launch(self, incident, assets):
-        """Materialize these assets and all that is upstream of them."""
+    def add_incident(self, incident):
         self.query(
             "mutation($r: RepositorySelector!, $k: String!) {"
             ' addDynamicPartition(repositorySelector: $r, partitionsDefName: "incident", partitionKey: $k)'
@@ -61,6 +60,24 @@ class DagsterUi:
             r=_REPOSITORY,
             k=incident,
         )
+
+    def backfill(self, incidents):
+        """As "Materialize all" does for several partitions. Gives a function that returns the backfill's status."""
+        nodes = self.query("{ assetNodes { assetKey { path } isMaterializable } }")
+        assets = [node["assetKey"] for node in nodes if node["isMaterializable"]]
+        launched = self.query(
+            "mutation($p: LaunchBackfillParams!) {"
+            " launchPartitionBackfill(backfillParams: $p) { ... on LaunchBackfillSuccess { backfillId } } }",
+            p={"assetSelection": assets, "partitionNames": incidents},
+        )
+        query = (
+            "query($id: String!) { partitionBackfillOrError(backfillId: $id) { ... on PartitionBackfill { status } } }"
+        )
+        return lambda: self.query(query, id=launched["backfillId"])["status"]
+
+    def launch(self, incident, assets):
+        """Materialize these assets and all that is upstream of them."""
+        self.add_incident(incident)
         selection = [{"path": [name]} for name in ("fix_log", *with_upstream(assets))]
         parameters = {
             "selector": _REPOSITORY | {"jobName": "analyze_incident", "assetSelection": selection},
