@@ -124,7 +124,6 @@ class JsonLines:
                         cell = scalar_text(value)
                         if cells[name][row] not in (None, cell):
                             raise ValueError("is given twice, with different values")
-                        str(cell).encode()
                     except ValueError as error:
                         raise block.error(row, f"{name} {error}") from None
                     cells[name][row] = cell

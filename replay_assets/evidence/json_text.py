@@ -10,6 +10,8 @@ from replay_assets.columns.amounts import plain
 from replay_assets.evidence.layout import MAX_NESTING
 
 _STRING = re.compile(r'"(?:[^"\\]|\\.)*+"?')
+_SURROGATE_ESCAPE = re.compile(r"\\u[dD][89a-fA-F]")
+_SURROGATE = re.compile(r"[\ud800-\udfff]")
 
 
 class RepeatedKey:
@@ -48,6 +50,8 @@ def decode_object(written: str) -> dict[str, Any]:
     record = _DECODER.decode(written)
     if not isinstance(record, dict):
         raise json.JSONDecodeError("expected an object, like {...}", written, 0)
+    if _SURROGATE_ESCAPE.search(written) and _SURROGATE.search(json.dumps(record, ensure_ascii=False, default=str)):
+        raise json.JSONDecodeError("a \\u escape gives half a character", written, 0)
     return record
 
 

@@ -27,3 +27,8 @@ class Provenance(BaseModel):
     # Inclusive ranges of the offsets whose messages were paired by content.
     inferred_offsets: tuple[tuple[int, int], ...] = ()
     caveats: tuple[Caveat, ...] = ()
+
+    @property
+    def replay_in_doubt(self) -> bool:
+        """Whether two runs overlap in a way that may be a replay, but too weakly to say so."""
+        return any(caveat.code.startswith("overlap_") for caveat in self.caveats)

@@ -66,8 +66,9 @@ def _legend(timeline: Timeline, colours: dict[str, str]) -> Iterator[str]:
         yield _box(24 + 190 * index, 17, 18, 3, colours[name]) + _text(48 + 190 * index, 23, _shortened(name))
     if len(colours) > len(_RUN_COLOURS):
         yield _text(784, 23, "and later runs")
+    outage = "outage" if incident.resumed_at else "crash" if crash.resumed_run else "nothing sent since"
     yield _line(24, 41, 42, 41, _INK, dashed=True) + _text(48, 45, f"checkpoint {crash.committed_offset}")
-    yield _box(214, 35, 18, 12, _OUTAGE) + _text(238, 45, "outage" if incident.resumed_at else "after the crash")
+    yield _box(214, 35, 18, 12, _OUTAGE) + _text(238, 45, outage)
     yield _mark(413, 41) + _text(428, 45, f"accepted twice: {grouped(timeline.duplicate_count)}")
     if crash.replay_from <= crash.replay_to:
         yield _box(594, 35, 18, 12, _RANGE) + _text(618, 45, f"replay range {crash.replay_from} to {crash.replay_to}")

@@ -56,6 +56,8 @@ def _templates() -> jinja2.Environment:
         loader=jinja2.PackageLoader("replay_assets.reports"),
         undefined=jinja2.StrictUndefined,
         finalize=_as_markdown,
+        # Each template is rendered once, so optimising it costs more than it saves.
+        optimized=False,
         trim_blocks=True,
         lstrip_blocks=True,
     )

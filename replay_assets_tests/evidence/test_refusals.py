@@ -49,6 +49,7 @@ def edit_line(path, number, pattern, replacement):
         ("signals.jsonl", 4, r'"ref_offset": 1', '"ref_offset": 3', "into a cycle"),
         ("signals.jsonl", 90, r"}$", ', "x": ' + "[" * 5000 + "]" * 5000 + "}", "nested deeper than the limit"),
         ("signals.jsonl", 90, r"buy|sell", "\xb8\xc5", "not UTF-8"),
+        ("acks.jsonl", 1, "reason", r"\\ud800", "half a character"),
         ("sent.csv", 90, r"buy|sell", "\xb8\xc5", "not UTF-8"),
         ("sent.csv", 90, r",\d+$", "", "has 9 cells, but the header has 10"),
         ("sent.csv", 90, r"$", ",5", "has 11 cells"),

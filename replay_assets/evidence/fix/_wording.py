@@ -4,10 +4,10 @@ _SETTLE_EN = (
     " No duplicate is reported for them; --offset-tag, --offset-pattern or the sender's checkpoint would settle it."
 )
 _SETTLE_KO = (
-    " 중복으로 보고하지 않았습니다. --offset-tag, --offset-pattern 또는 송신기의 체크포인트로 판별할 수 있습니다."
+    " 중복으로 보고하지 않았습니다. --offset-tag, --offset-pattern 또는 송신 측 체크포인트로 판별할 수 있습니다."
 )
 _RENUMBERED_EN = " Offsets in the reports are therefore positions in the log, not the sender's own."
-_RENUMBERED_KO = " 이 때문에 보고서의 오프셋은 송신기의 값이 아니라 로그에서의 순번입니다."
+_RENUMBERED_KO = " 이 때문에 보고서의 오프셋은 송신 프로세스의 값이 아니라 로그에서의 순번입니다."
 
 WORDING = {
     "overlap_short": (
@@ -42,7 +42,7 @@ WORDING = {
     "crash_time_assumed": (
         "The crash time is taken to be the sender's last message before the restart, and the checkpoint to be just "
         "before the first order replayed.",
-        "장애 시각은 재시작 전 송신기의 마지막 메시지 시각으로, 체크포인트는 처음 재전송된 주문의 직전으로 "
+        "장애 시각은 재시작 전 송신 프로세스의 마지막 메시지 시각으로, 체크포인트는 처음 재전송된 주문의 직전으로 "
         "추정했습니다.",
     ),
     "checkpoint_unknown": (
@@ -58,7 +58,7 @@ WORDING = {
     "abrupt_restart": (
         "The sender came back without having logged out ({n}, first at {where}), which may be a reconnect or a "
         "crash. No replay was found; --crashed-at marks a crash.",
-        "송신기가 로그아웃 없이 다시 접속한 적이 {n}번 있습니다(처음은 {where}). 단순 재접속일 수도, 장애일 수도 "
+        "송신 측이 로그아웃 없이 다시 접속한 적이 {n}번 있습니다(처음은 {where}). 단순 재접속일 수도, 장애일 수도 "
         "있으며 재전송은 찾지 못했습니다. 장애였다면 --crashed-at을 지정하십시오.",
     ),
     "without_offset": (
@@ -141,7 +141,7 @@ WORDING = {
     "policy_assumed": (
         "A FIX log does not show commit_every or signals that were never sent. The ID rule, the safety multiple "
         "({multiple}) and the rounding ({rounding} s) in policy.json are defaults.",
-        "FIX 로그로는 commit_every와 보내지 않은 신호를 알 수 없습니다. policy.json의 ID 규칙, 안전 "
+        "FIX 로그로는 commit_every와 보내지 않은 시그널을 알 수 없습니다. policy.json의 ID 규칙, 안전 "
         "배수({multiple}), 올림 단위({rounding}초)는 기본값입니다.",
     ),
 }
