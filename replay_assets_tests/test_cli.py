@@ -102,6 +102,12 @@ def test_generate_takes_a_size_and_a_kind(cli, tmp_path):
     assert cli("generate", tmp_path / "b", "--signals", 3)[0] == 2
 
 
+def test_a_cell_near_the_line_limit_reaches_the_reports(story):
+    story.signal(0, symbol="S" * 500_000)
+    story.send(0, "A")
+    assert analyze(story.write(), only=["replay.csv"]).figures["window_orders"] == 1
+
+
 def test_help_and_the_publisher_import_neither_dagster_nor_pandas():
     script = "import sys, replay_assets.cli, replay_assets.messaging; print({'dagster', 'pandas'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "set()\n"

@@ -16,7 +16,7 @@ NANOSECONDS = 10**9
 TIME = pa.timestamp("ns")
 _UTC_TIME = pa.timestamp("ns", "UTC")
 
-# From 1990 to 2200, so that the unit is plain from the size and a spreadsheet's day number is refused.
+# From 1990 to 2199, so that the unit is plain from the size and a spreadsheet's day number is refused.
 _EPOCH_SECONDS = (631_152_000, 7_258_118_400)
 _HELP = "write it like 2026-03-09T09:00:01.015+09:00"
 # Spellings that have one meaning, but that Arrow's ISO 8601 parser does not take.
@@ -63,6 +63,8 @@ def instants(timezone: str | None) -> values.Converter:
             times, zoned = _parse(written, timezone)
         except pa.ArrowInvalid:
             times, zoned = _parse_respelled(written, timezone)
+        if times.min(initial=0) < 0 or times.max(initial=0) >= _EPOCH_SECONDS[1] * NANOSECONDS:
+            raise BadValueError("is not in the years 1970 to 2199")
         present = to_mask(written.is_valid())
         columns = [where_valid(times.view("datetime64[ns]"), present), where_valid(zoned.view(np.int8), present)]
         return pa.StructArray.from_arrays(columns, ["time", "zoned"])
@@ -144,5 +146,5 @@ def _from_epoch(written: pa.Array) -> pa.Array:
             times[rows] = part.cast(pa.int64()).to_numpy() * 10**places
         placed |= rows
     if not placed.all():
-        raise BadValueError(f"is not an epoch time from 1990 to 2200 in s, ms, µs or ns; {_HELP}")
+        raise BadValueError(f"is not an epoch time from 1990 to 2199 in s, ms, µs or ns; {_HELP}")
     return pa.array(times)

@@ -2,6 +2,7 @@
 
 import base64
 import csv
+import io
 from collections.abc import Sequence
 from decimal import Decimal
 from itertools import islice
@@ -27,6 +28,7 @@ from replay_assets.reports.text_files import Column
 Metadata = dict[str, Any]
 
 _PREVIEW_ROWS = 10
+_PREVIEW_CHARACTERS = 20_000
 
 
 def definition_metadata(step: Step) -> Metadata:
@@ -105,12 +107,13 @@ def _figures(figures: Figures) -> Metadata:
 def _preview(path: Path) -> dg.MetadataValue[Any]:
     if path.suffix == ".svg":
         return dg.MetadataValue.md(f"![Offset against time]({_inline(path.read_bytes())})")
-    with path.open(encoding="utf-8-sig", newline="") as lines:
-        if path.suffix == ".csv":
-            header, *rows = islice(csv.reader(lines), _PREVIEW_ROWS + 1)
-            return dg.MetadataValue.md(markdown.table(header, rows))
-        shown = islice(lines, _PREVIEW_ROWS if path.suffix == ".jsonl" else 40)
-        return dg.MetadataValue.md("".join(f"    {line.rstrip()[:600]}\n" for line in shown))
+    with path.open(encoding="utf-8-sig", newline="") as stream:
+        lines = io.StringIO(stream.read(_PREVIEW_CHARACTERS), newline="")
+    if path.suffix == ".csv":
+        header, *rows = islice(csv.reader(lines), _PREVIEW_ROWS + 1)
+        return dg.MetadataValue.md(markdown.table(header, rows))
+    shown = islice(lines, _PREVIEW_ROWS if path.suffix == ".jsonl" else 40)
+    return dg.MetadataValue.md("".join(f"    {line.rstrip()[:600]}\n" for line in shown))
 
 
 def _inline(svg: bytes) -> str:

@@ -58,6 +58,7 @@ def edit_line(path, number, pattern, replacement):
         ("sent.csv", 90, r"\d+$", "NaN", "is not a number"),
         ("sent.csv", 90, r"2026-03-09T", "03/09/2026 ", "is ambiguous"),
         ("sent.csv", 90, r"2026-03-09", "2026-02-30", "is not a date with a time"),
+        ("sent.csv", 90, r"2026", "2261", "is not in the years"),
         ("sent.csv", 90, r"T[^,]+", "", "is not a date with a time"),
         ("sent.csv", 90, r"2026[^,]+", "46090.37", "is not an epoch time"),
         ("sent.csv", 90, r"\+09:00", "", '"timezone"'),

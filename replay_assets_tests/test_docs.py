@@ -1,0 +1,46 @@
+"""What the docs show is what the product does."""
+
+import json
+import re
+from pathlib import Path
+
+from replay_assets.analysis.plan import REASONS
+from replay_assets.cli import main
+from replay_assets.evidence.files import EvidenceFile
+from replay_assets.evidence.policy import read_policy
+from replay_assets.pipeline.catalog import REPORTS
+from replay_assets.reports.check_texts import CHECK_TEXTS
+
+ROOT = Path(__file__).parent.parent
+
+
+def page(name):
+    return (ROOT / name).read_text("utf-8")
+
+
+def example(name, language):
+    return re.search(rf"```{language}\n(.*?)```", page(name), re.DOTALL)[1]
+
+
+def test_the_demo_and_the_python_call(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    main(["demo"])
+    assert capsys.readouterr().out == example("README.md", "text")
+    exec(example("docs/command-line.md", "python"))
+    assert f"dup_notional_krw={capsys.readouterr().out}" in Path("demo-incident/dup.txt").read_text()
+
+
+def test_the_example_policy(tmp_path):
+    (tmp_path / "policy.json").write_text(text := example("docs/evidence.md", "json"))
+    assert read_policy(EvidenceFile.pin(tmp_path / "policy.json")).columns == json.loads(text)["columns"]
+
+
+def test_every_report_reason_and_check_is_documented():
+    assert [name for name in (*REPORTS, *REASONS, *CHECK_TEXTS) if f"`{name}`" not in page("docs/reports.md")] == []
+
+
+def test_links_lead_somewhere():
+    pages = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]
+    targets = [path.parent / link for path in pages for link in re.findall(r"]\(([\w./-]+)[#)]", page(path))]
+    assert len(targets) > 10
+    assert [target for target in targets if not target.exists()] == []
