@@ -38,6 +38,7 @@ def test_both_languages_give_the_same_numbers(name, reports):
         ("Do not let the sender resume", {"not-restarted"}),
         ("this data gives no window", {"not-restarted", "commit-before"}),
         ("a restart from it skips 11 order signals", {"commit-before"}),
+        ("the checkpoint passed over 11 order signals", {"commit-before"}),
         ("Keep the deterministic IDs", {"stable-ids", "live-only-dedup"}),
         ("accepted none of them twice", {"stable-ids"}),
         ("checked only against live orders", {"live-only-dedup"}),
