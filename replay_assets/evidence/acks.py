@@ -16,10 +16,10 @@ def read_acks(file: EvidenceFile, policy: Policy) -> pd.DataFrame:
     fields = (
         Field("clordid", required=True),
         Field("status", values.coded(values.choice("accepted", "rejected")), required=True),
-        Field("ts", instants(policy.timezone)),
+        Field("ts", instants(policy.timezone), is_numeric=True),
         Field("run_id", values.coded(values.text)),
         Field("reason", values.coded(values.text)),
     )
     names = policy.names("acks.jsonl")
-    acks, origin = read_log(file, JsonLines(file, names, [field.name for field in fields]), fields, names)
+    acks, origin = read_log(file, JsonLines(file, names, fields), fields, names)
     return origin.attach(acks)

@@ -18,18 +18,18 @@ def read_executions(file: EvidenceFile | None, policy: Policy) -> pd.DataFrame:
     """One row per `exec_id`, as first reported, by time. `ref_row` is the row that a bust takes back, or -1."""
     fields = (
         Field("exec_id", required=True),
-        Field("ts", instants(policy.timezone), required=True),
+        Field("ts", instants(policy.timezone), required=True, is_numeric=True),
         Field("kind", values.coded(values.choice("fill", "closed", "bust")), required=True),
         Field("clordid", required=("kind", "fill", "closed")),
-        Field("qty", values.coded(values.quantity), required=("kind", "fill")),
-        Field("price", values.coded(values.amount)),
+        Field("qty", values.coded(values.quantity), required=("kind", "fill"), is_numeric=True),
+        Field("price", values.coded(values.amount), is_numeric=True),
         Field("ref_exec_id", required=("kind", "bust")),
     )
     if file is None:
         executions, origin = empty_log(fields), Origin("executions.jsonl", present=False)
     else:
         names = policy.names("executions.jsonl")
-        executions, origin = read_log(file, JsonLines(file, names, [field.name for field in fields]), fields, names)
+        executions, origin = read_log(file, JsonLines(file, names, fields), fields, names)
     if not executions["ts"].is_monotonic_increasing:
         executions = executions.sort_values("ts", kind="stable", ignore_index=True)
     index = TextIndex(to_text(executions["exec_id"]))

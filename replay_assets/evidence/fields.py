@@ -17,6 +17,8 @@ class Field:
     required: bool | tuple[str, ...] = False
     # The name under which it is read, where that is not `name`.
     source: str | None = None
+    # Whether "1.50" in quotes means the same as 1.5.
+    is_numeric: bool = False
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """A JSON Lines file as blocks of records."""
 
 import json
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator, Sequence
 from decimal import Decimal
 from typing import Any
 
@@ -15,7 +15,7 @@ from replay_assets.columns.arrays import TEXT, to_mask
 from replay_assets.evidence import values
 from replay_assets.evidence.blocks import Block, read_blocks
 from replay_assets.evidence.errors import EvidenceError
-from replay_assets.evidence.fields import Names, Records
+from replay_assets.evidence.fields import Field, Names, Records
 from replay_assets.evidence.files import EvidenceFile
 from replay_assets.evidence.json_text import decode_object, scalar_text
 
@@ -27,8 +27,10 @@ _TRUSTED_DECIMALS = Decimal(10**15)
 
 
 class JsonLines:
-    def __init__(self, file: EvidenceFile, names: Names, wanted: Collection[str]) -> None:
-        self._file, self._names, self._wanted = file, names, wanted
+    def __init__(self, file: EvidenceFile, names: Names, fields: Sequence[Field]) -> None:
+        self._file, self._names = file, names
+        self._wanted = {field.source or field.name for field in fields}
+        self._numeric = {field.name for field in fields if field.is_numeric}
         self._last_types: dict[str, pa.DataType] | None = None
         self.torn_line: int | None = None
 
@@ -73,6 +75,9 @@ class JsonLines:
                     table = _read(block.data, types)
             except pa.ArrowException:
                 continue
+            # Read as a decimal, the text "005930" would lose its zeros.
+            if any(kind == DECIMAL and not self._is_numeric(name) for name, kind in types.items()):
+                break
             self._last_types = types
             largest = (pc.max(pc.abs(column)).as_py() for column in table.columns if column.type == DECIMAL)
             return table if table.num_rows and all((size or 0) < _TRUSTED_DECIMALS for size in largest) else None
@@ -85,7 +90,12 @@ class JsonLines:
             yield last
         if (sampled := self._sample_types(block)) is not None:
             yield sampled
-            yield {name: DECIMAL if kind == pa.int64() else kind for name, kind in sampled.items()}
+            yield sampled | {
+                name: DECIMAL for name, kind in sampled.items() if kind == pa.int64() and self._is_numeric(name)
+            }
+
+    def _is_numeric(self, written: str) -> bool:
+        return self._names.ours(written) in self._numeric
 
     def _is_inexact(self, field: pa.Field) -> bool:
         return self._is_wanted(field.name) and field.type not in _EXACT_TYPES

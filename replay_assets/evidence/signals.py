@@ -21,13 +21,13 @@ from replay_assets.evidence.policy import IdRule, Policy
 
 _WITH_TERMS = ("intent", "new", "replace")
 _FIELDS = (
-    Field("offset", values.integer, required=True),
+    Field("offset", values.integer, required=True, is_numeric=True),
     Field("intent", values.coded(values.choice("new", "cancel", "replace", "hold")), required=True),
     Field("symbol", values.coded(values.text), required=_WITH_TERMS),
     Field("side", values.coded(values.text), required=_WITH_TERMS),
-    Field("qty", values.coded(values.quantity), required=_WITH_TERMS),
-    Field("limit_px", values.coded(values.amount)),
-    Field("ref_offset", values.integer),
+    Field("qty", values.coded(values.quantity), required=_WITH_TERMS, is_numeric=True),
+    Field("limit_px", values.coded(values.amount), is_numeric=True),
+    Field("ref_offset", values.integer, is_numeric=True),
 )
 _KNOWN = [field.name for field in _FIELDS]
 _NO_REFERENCE = np.iinfo(np.int64).min
@@ -40,7 +40,7 @@ def read_signals(file: EvidenceFile, policy: Policy) -> pd.DataFrame:
     # Prefixed, so that a firm's field called "line" or "clordid" cannot take the place of ours.
     extra = [Field(f"rule:{name}", source=name) for name in dict.fromkeys(sources) if name not in _KNOWN]
     columns = [name if name in _KNOWN else f"rule:{name}" for name in sources]
-    reader = JsonLines(file, names, {*_KNOWN, *sources})
+    reader = JsonLines(file, names, [*_FIELDS, *extra])
     signals, origin = read_log(file, reader, [*_FIELDS, *extra], names, partial(_with_ids, policy.id_rule, columns))
 
     if signals.empty:

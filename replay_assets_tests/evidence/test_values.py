@@ -2,6 +2,8 @@
 
 import hashlib
 
+import pytest
+
 from replay_assets_tests.support import csv_rows, pairs, reports_for
 
 
@@ -11,6 +13,14 @@ def test_symbols_and_ids_are_text(story):
         story.send(offset, f"00{offset}")
     assert story.rows("replay.csv", "symbol") == [("005930",), ("NA",), ("null",), ("1e5",), ("삼성",)]
     assert story.plan() == []
+
+
+@pytest.mark.parametrize("number", [5930, 59.5])
+def test_text_keeps_its_zeros_beside_a_json_number(number, story):
+    for offset, symbol in enumerate([number, "005930", "1.50"]):
+        story.signal(offset, symbol=symbol)
+        story.send(offset, f"A{offset}")
+    assert story.rows("replay.csv", "symbol") == [(str(number),), ("005930",), ("1.50",)]
 
 
 def test_a_clordid_may_be_a_json_number(story):
