@@ -21,7 +21,6 @@ class Crash:
     # Rows of `sent`: each run's first message.
     crashed_first_row: int
     resumed_first_row: int | None
-    run_count: int
 
     @property
     def replay_from(self) -> int:
@@ -54,7 +53,6 @@ def find_crash(sent: pd.DataFrame, checkpoint: Checkpoint, incident: Incident) -
         last_sent_offset=int(sent["offset"].to_numpy().max(where=in_crashed_run, initial=crashed["offset"])),
         crashed_first_row=int(openers.index[started][-1]),
         resumed_first_row=int(later.index[0]) if len(later) else None,
-        run_count=len(openers),
     )
     if later.empty:
         _refuse_reused_run_name(sent.loc[in_crashed_run, ["line", "sent_at", "offset"]], crash, incident)

@@ -14,6 +14,11 @@ class Caveat(BaseModel):
     en: str
     ko: str
 
+    @property
+    def leaves_replay_in_doubt(self) -> bool:
+        """Whether it tells of runs that overlap in a way that may be a replay, but too weakly to say so."""
+        return self.code.startswith("overlap_")
+
 
 class Provenance(BaseModel):
     """The defaults describe an incident whose evidence is all first-hand."""
@@ -30,5 +35,4 @@ class Provenance(BaseModel):
 
     @property
     def replay_in_doubt(self) -> bool:
-        """Whether two runs overlap in a way that may be a replay, but too weakly to say so."""
-        return any(caveat.code.startswith("overlap_") for caveat in self.caveats)
+        return any(caveat.leaves_replay_in_doubt for caveat in self.caveats)

@@ -46,8 +46,8 @@ def materialize(workspace: Workspace, reports: Collection[str], publish: bool) -
             if rabbitmq and workspace.written.keys() >= set(reports):
                 return replace(Summary.of(workspace), publication_error=str(cause))
             raise cause from None
-    published = result.asset_materializations_for_node(PUBLISHED_EVENTS) if rabbitmq else []
-    if not published:
+    if rabbitmq is None:
         return Summary.of(workspace)
-    counts: dict[str, Any] = {field.name: published[0].metadata[field.name].value for field in fields(Publication)}
+    (published,) = result.asset_materializations_for_node(PUBLISHED_EVENTS)
+    counts: dict[str, Any] = {field.name: published.metadata[field.name].value for field in fields(Publication)}
     return replace(Summary.of(workspace), publication=Publication(**counts))

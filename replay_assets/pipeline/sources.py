@@ -39,9 +39,11 @@ class Sources:
 
     def import_logs(self) -> None:
         """Keep `imported/` in step with the logs. It is an output, like the reports."""
+        if not self.survey.fix_logs:
+            return
         stamp = self._state.path / "imported.key"
         is_whole = all((self.imported / name).is_file() for name in EVIDENCE_FILES)
-        if not self.survey.fix_logs or (is_whole and stamp.is_file() and stamp.read_text() == self.logs_key):
+        if is_whole and stamp.is_file() and stamp.read_text() == self.logs_key:
             return
         key, options = self.logs_key, self.file(FIX_OPTIONS_FILE)
         stamp.unlink(missing_ok=True)

@@ -10,12 +10,13 @@ from replay_assets import settings
 from replay_assets.analysis.checks import Check, torn_lines
 from replay_assets.analysis.figures import Figure, Figures
 from replay_assets.analysis.plan import ACTIONS
+from replay_assets.columns.printable import printable
 from replay_assets.evidence.provenance import Provenance
 from replay_assets.pipeline.catalog import REPORTS
 from replay_assets.pipeline.publishing import Publication
 from replay_assets.pipeline.workspace import Workspace
 from replay_assets.reports.check_texts import example_text, failure_sentence
-from replay_assets.reports.formats import change_text, grouped, json_figure, printable
+from replay_assets.reports.formats import change_text, grouped, json_figure
 
 _LOGS = ("signals", "sent", "acks", "executions")
 _CHANGES_SHOWN = 8

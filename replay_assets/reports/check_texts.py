@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 
 from replay_assets.analysis.checks import Check
-from replay_assets.reports.formats import grouped, printable
+from replay_assets.columns.printable import printable
+from replay_assets.reports.formats import grouped
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ import pandas as pd
 
 from replay_assets.analysis.figures import Figure
 from replay_assets.columns.amounts import plain
+from replay_assets.columns.printable import printable
 
 
 def figure_text(figure: Figure) -> str:
@@ -22,11 +23,6 @@ def json_figure(figure: Figure) -> int | str | None:
 def grouped(number: Decimal | int | str) -> str:
     """With thousands separators, for people."""
     return f"{Decimal(plain(Decimal(number))):,f}"
-
-
-def printable(text: str) -> str:
-    """Control characters are spelled out, so that a value cannot start a line or steer a terminal."""
-    return text if text.isprintable() else "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
 
 
 def time_text(nanoseconds: int, zone: str | None) -> str:

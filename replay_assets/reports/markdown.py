@@ -4,7 +4,7 @@ import re
 
 from markupsafe import Markup
 
-from replay_assets.reports.formats import printable
+from replay_assets.columns.printable import printable
 
 _SAFE_IN_CODE = re.compile(r"[\w.:;/@#+=, -]+")
 _ENTITIES = {"<": "&lt;", ">": "&gt;", "&": "&amp;", "|": "&#124;"}

@@ -8,7 +8,8 @@ from itertools import count
 import pandas as pd
 
 from replay_assets.analysis.timeline import Timeline, View
-from replay_assets.reports.formats import grouped, printable, time_text
+from replay_assets.columns.printable import printable
+from replay_assets.reports.formats import grouped, time_text
 from replay_assets.reports.text_files import Report
 
 _WIDTH, _HEIGHT = 960, 430

@@ -50,7 +50,7 @@ class ImportSummary(BaseModel):
     def describe(self) -> str:
         pairing = "inferred from content" if self.paired_by_content else "paired exactly"
         replay = f"{self.replayed:,} order messages sent again ({pairing})" if self.replayed else "nothing was replayed"
-        if not self.replayed and any(caveat.code.startswith("overlap_") for caveat in self.caveats):
+        if not self.replayed and any(caveat.leaves_replay_in_doubt for caveat in self.caveats):
             replay = "none could be established; see the notes"
         rows = [
             ("Read", f"{self.messages:,} FIX messages from {', '.join(self.logs)}"),

@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from replay_assets.columns.amounts import MAX_DIGITS, plain
+from replay_assets.columns.printable import printable as spell_out_controls
 
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,2})?", re.ASCII)
 # A leading apostrophe would be taken for the guard that CSV cells get against formulas.
@@ -16,8 +17,7 @@ _FROM_A_SECRET_ON = r"(?s)(8=FIX|(553|554|925|1402|1404|\b96|\b91)=).*"
 
 
 def printable(text: str) -> str:
-    escaped = "".join(character if character.isprintable() else ascii(character)[1:-1] for character in text)
-    return _UNSAFE_START.sub(r"\\x27", escaped)
+    return _UNSAFE_START.sub(r"\\x27", spell_out_controls(text))
 
 
 def rewritten(texts: pa.Array, suspect: str, rewrite: Callable[[str], str]) -> pa.Array:
