@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pyarrow as pa
 
-from replay_assets.columns.arrays import Ints, Mask
+from replay_assets.columns.arrays import Ints, Mask, take_or_null
 from replay_assets.columns.rows import follow, roots
 from replay_assets.evidence.fix._arrays import NONE, either, rows_among
 from replay_assets.evidence.fix._decoding import whole_numbers
-from replay_assets.evidence.fix._messages import UNREADABLE, Log, MsgType, is_positive, spelled
+from replay_assets.evidence.fix._messages import UNREADABLE, Log, MsgType, is_positive
 from replay_assets.evidence.fix._options import ImportOptions
 from replay_assets.evidence.fix._outcomes import Outcomes
 from replay_assets.evidence.fix._timeline import Orders
@@ -75,6 +75,6 @@ def _offsets_in(ids: Ints, log: Log, pattern: str | None) -> Ints:
     if pattern is not None:
         compiled = re.compile(pattern)
         group = compiled.groupindex.get("offset", compiled.groups)
-        found = map(compiled.search, spelled(log.ids, ids[ids != NONE]).to_pylist())
+        found = map(compiled.search, take_or_null(log.ids, ids[ids != NONE]).to_pylist())
         offsets[ids != NONE] = whole_numbers(pa.array([match and match[group] for match in found], pa.string()))
     return offsets

@@ -112,10 +112,6 @@ class Log:
         return "" if code == NONE else str(self.words[code])
 
 
-def spelled(vocabulary: pa.Array, codes: Ints) -> pa.Array:
-    return vocabulary.take(pa.array(codes, mask=codes < 0))
-
-
 def matches(vocabulary: pa.Array, pattern: str) -> Mask:
     return to_mask(pc.match_substring_regex(vocabulary, pattern))
 

@@ -8,11 +8,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from replay_assets.columns.arrays import TEXT, Ints, text_bytes, to_mask
+from replay_assets.columns.arrays import TEXT, Ints, take_or_null, text_bytes, to_mask
 from replay_assets.columns.rows import flag_rows, follow, group_starts
 from replay_assets.evidence.fix._arrays import NONE, either, last_row, previous_equal, running_max
 from replay_assets.evidence.fix._executions import FILL, KINDS
-from replay_assets.evidence.fix._messages import MsgType, spelled
+from replay_assets.evidence.fix._messages import MsgType
 from replay_assets.evidence.fix._reconstruction import Reconstruction
 from replay_assets.evidence.fix._text import rewritten
 from replay_assets.evidence.fix._times import MICROSECOND, format_time, format_times
@@ -77,12 +77,12 @@ class _Tables:
             message = signals.message[rows]
             yield _json_lines(
                 offset=offsets.take(rows),
-                intent=spelled(intents, self._intent[message]),
-                symbol=spelled(symbols, ledger.symbol[message]),
-                side=spelled(sides, ledger.side[message]),
-                qty=spelled(numbers, ledger.qty[message]),
-                limit_px=spelled(numbers, ledger.price[message]),
-                ref_offset=spelled(offsets, signals.ref[rows]),
+                intent=take_or_null(intents, self._intent[message]),
+                symbol=take_or_null(symbols, ledger.symbol[message]),
+                side=take_or_null(sides, ledger.side[message]),
+                qty=take_or_null(numbers, ledger.qty[message]),
+                limit_px=take_or_null(numbers, ledger.price[message]),
+                ref_offset=take_or_null(offsets, signals.ref[rows]),
             )
 
     def sent(self) -> Pieces:
@@ -96,17 +96,17 @@ class _Tables:
         yield b"run_id,sent_at,offset,msg_type,clordid,orig_clordid,symbol,side,qty,price,source_file,source_line\n"
         for rows in _batches(len(ledger)):
             cells = (
-                spelled(self._runs, crash.run[rows]),
+                take_or_null(self._runs, crash.run[rows]),
                 format_times(crash.sent_at[rows]),
                 _digits(self._found.pairing.offset[rows]),
-                spelled(self._intents, self._intent[rows]),
-                spelled(ids, self._clordid[rows]),
-                spelled(ids, orig_clordid[rows]),
-                spelled(symbols, ledger.symbol[rows]),
-                spelled(sides, ledger.side[rows]),
-                spelled(numbers, ledger.qty[rows]),
-                spelled(numbers, ledger.price[rows]),
-                spelled(files, ledger.file[rows]),
+                take_or_null(self._intents, self._intent[rows]),
+                take_or_null(ids, self._clordid[rows]),
+                take_or_null(ids, orig_clordid[rows]),
+                take_or_null(symbols, ledger.symbol[rows]),
+                take_or_null(sides, ledger.side[rows]),
+                take_or_null(numbers, ledger.qty[rows]),
+                take_or_null(numbers, ledger.price[rows]),
+                take_or_null(files, ledger.file[rows]),
                 _joined(_digits(ledger.line[rows]), "\n"),
             )
             yield _bytes_of(pc.binary_join_element_wise(*cells, ",", null_handling="replace"))
@@ -122,10 +122,10 @@ class _Tables:
             accepted = ledger.accepted[answered[rows]]
             yield _json_lines(
                 ts=_joined('"', format_times(times[rows]), '"'),
-                run_id=spelled(runs, crash.run[answered[rows]]),
-                clordid=spelled(self._json_ids, clordid[rows]),
-                status=spelled(statuses, accepted.astype(np.int8)),
-                reason=spelled(reasons, np.where(accepted, NONE, replies.reason[verdict[rows]])),
+                run_id=take_or_null(runs, crash.run[answered[rows]]),
+                clordid=take_or_null(self._json_ids, clordid[rows]),
+                status=take_or_null(statuses, accepted.astype(np.int8)),
+                reason=take_or_null(reasons, np.where(accepted, NONE, replies.reason[verdict[rows]])),
             )
 
     def executions(self) -> Pieces:
@@ -138,11 +138,11 @@ class _Tables:
             yield _json_lines(
                 exec_id=names.take(rows),
                 ts=_joined('"', format_times(times[rows]), '"'),
-                clordid=spelled(self._json_ids, self._clordid[executions.order[rows]]),
-                kind=spelled(kinds, executions.kind[rows]),
-                qty=spelled(numbers, follow(replies.qty, fill)),
-                price=spelled(numbers, follow(replies.price, fill)),
-                ref_exec_id=spelled(names, undone[rows]),
+                clordid=take_or_null(self._json_ids, self._clordid[executions.order[rows]]),
+                kind=take_or_null(kinds, executions.kind[rows]),
+                qty=take_or_null(numbers, follow(replies.qty, fill)),
+                price=take_or_null(numbers, follow(replies.price, fill)),
+                ref_exec_id=take_or_null(names, undone[rows]),
             )
 
     @cached_property
@@ -153,7 +153,7 @@ class _Tables:
         """A repeated exec_id would count once, so an ExecID that is missing or taken gets the row's number."""
         executions = self._found.executions
         exec_id = self._found.replies.exec_id[executions.reply]
-        stated = spelled(self._log.exec_ids, exec_id).fill_null("")
+        stated = take_or_null(self._log.exec_ids, exec_id).fill_null("")
         taken = (exec_id == NONE) | (previous_equal(exec_id) != NONE) | to_mask(pc.match_substring(stated, "#"))
         return pc.if_else(taken, _joined(stated, "#", _digits(np.arange(1, len(exec_id) + 1))), stated)
 
