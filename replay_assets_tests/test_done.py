@@ -9,7 +9,7 @@ from replay_assets import EvidenceError, UsageError
 from replay_assets.cli import main
 from replay_assets.orchestration.journal import record_steps
 from replay_assets.orchestration.workspace import Workspace
-from replay_assets_tests.support import csv_rows
+from replay_assets_tests.support import csv_rows, reports_for
 
 
 def plan_of(folder):
@@ -68,3 +68,44 @@ def test_a_journal_of_a_later_format_is_refused(overfilled):
     journal.write_text(journal.read_text().replace("\n1,", "\n2,"))
     with pytest.raises(EvidenceError, match=r"recovery\.csv, line 2: format 2"):
         plan_of(folder)
+
+
+@pytest.fixture
+def with_a_silent_stream(story):
+    """Stream 1 has three signals, all committed, and no message. A batch is two signals."""
+    story.send(0, "A")
+    story.crash()
+    story.policy["commit_every"] = 2
+    data = story.write() / "data"
+    signals = [story.signals[0] | {"partition": 0}]
+    signals += [story.signals[0] | {"partition": 1, "offset": offset, "qty": 10 + offset} for offset in range(3)]
+    (data / "signals.jsonl").write_text("".join(json.dumps(signal) + "\n" for signal in signals))
+    header, line = (data / "sent.csv").read_text().splitlines()
+    (data / "sent.csv").write_text(f"{header},partition\n{line},0\n")
+
+    def committed(in_stream_0):
+        saved = [{"partition": 0, "committed_offset": in_stream_0}, {"partition": 1, "committed_offset": 2}]
+        (data / "checkpoint.json").write_text(json.dumps(saved))
+        return story.folder
+
+    return committed
+
+
+def test_the_last_batch_of_a_stream_without_messages_is_queried_and_then_sent(with_a_silent_stream):
+    folder = with_a_silent_stream(0)
+    first, second = plan_of(folder)
+    assert [(row["reason"], row["stream"], row["qty"]) for row in (first, second)] == [
+        ("before_log", "1", "11"),
+        ("before_log", "1", "12"),
+    ]
+    assert "--result not_found" in reports_for(folder)["runbook.en.md"]
+    record_steps(folder, [first["action_id"]])
+    record_steps(folder, [second["action_id"]], result="not_found")
+    (send,) = plan_of(folder)
+    assert (send["action"], send["qty"]) == ("send", "12")
+    record_steps(folder, [send["action_id"]])
+    assert plan_of(folder) == []
+
+
+def test_a_sender_that_commits_after_sending_skips_nothing_in_a_stream_without_messages(with_a_silent_stream):
+    assert plan_of(with_a_silent_stream(-1)) == []

@@ -18,7 +18,7 @@ from replay_assets.book.review import Review
 from replay_assets.book.sends import adopt_manual_sends, is_lost, sends
 from replay_assets.book.setting import Setting
 from replay_assets.book.surroundings import survey_setting
-from replay_assets.book.touched import passed_over, touched_families, touched_messages
+from replay_assets.book.touched import passed_over, perhaps_passed_over, run_spans, touched_families, touched_messages
 from replay_assets.book.unlogged import missing_from_log
 from replay_assets.book.unwinds import settle_unwinds
 from replay_assets.columns.amounts import EXACT
@@ -45,18 +45,22 @@ def keep_book(
     recovery_csv: pd.DataFrame,
 ) -> Book:
     is_touched = touched_messages(messages, links)
-    is_passed_over = passed_over(signals, messages, crash, provenance.pruned_through)
+    spans, pruned_through = run_spans(messages), provenance.pruned_through
+    is_surely_passed_over = passed_over(signals, spans, crash, pruned_through)
+    is_passed_over = is_surely_passed_over | perhaps_passed_over(
+        signals, spans, crash, pruned_through, policy_json.commit_every
+    )
     tables = Tables(
         signals, messages, on_senders_clock(venue_events, links.clock_leads), links, is_passed_over, is_touched
     )
-    planner = _Planner(survey_setting(tables, provenance, valuation, policy_json.id_rule, recovery_csv))
+    planner = _Planner(survey_setting(tables, spans, provenance, valuation, policy_json.id_rule, recovery_csv))
     with localcontext(EXACT):
         lost = planner.take(tables.orders(touched_families(links, is_touched, is_passed_over)))
         rows = np.array([order.wishes[0].row for order in lost], np.int64)
         send_ids = SignalIds(signals, policy_json).at(rows).to_pylist() if lost else []
         planner.finish(dict(zip(lost, send_ids, strict=True)), tables, crash, recovery_csv)
         return planner.book(
-            int((is_passed_over & ~tables.was_sent).sum()),
+            int((is_surely_passed_over & ~tables.was_sent).sum()),
             int((links.messages["verdict"] == Verdict.IN_FLIGHT).sum()),
             provenance,
         )

@@ -22,6 +22,9 @@ def queries(review: Review) -> Iterator[Step]:
             yield review.step(
                 Action.QUERY, reason, action_ids.for_message(Action.QUERY, message, reason), **of_copy(copy)
             )
+    if may_predate_the_log(review) and answer_on_the_time_before_the_log(review) is None:
+        new = review.order.wishes[0]
+        yield review.step(Action.QUERY, Reason.BEFORE_LOG, _before_log_id(review), qty=new.qty, price=new.limit_px)
     if not is_understood(review):
         if repeats := [message for message in review.order.news if message.is_touched and message.copy]:
             yield from ask_about(review, repeats[-1], Reason.OTHER_TERMS)
@@ -48,6 +51,22 @@ def is_understood(review: Review) -> bool:
     return all(terms.is_cancel or terms.qty is not None for terms in review.terms) and all(
         sign(message.side) * sign(order.new.side) >= 0 for message in order.news
     )
+
+
+def may_predate_the_log(review: Review) -> bool:
+    """One of its signals was passed over, and its `new` may have gone out before its stream's log begins."""
+    order, new = review.order, review.order.new
+    if new is None or new.was_sent or order.copies or not any(wish.was_skipped for wish in order.wishes):
+        return False
+    return new.offset < review.setting.first_logged.get(new.stream, new.offset + 1)
+
+
+def answer_on_the_time_before_the_log(review: Review) -> str | None:
+    return review.setting.journal.result(_before_log_id(review))
+
+
+def _before_log_id(review: Review) -> str:
+    return action_ids.for_order(Action.QUERY, review.order, Reason.BEFORE_LOG)[0]
 
 
 def _is_moot(change: Sent) -> bool:

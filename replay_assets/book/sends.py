@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from replay_assets.book import action_ids
 from replay_assets.book.manual import ManualOrders, may_be_in
 from replay_assets.book.orders import Order, Sent
-from replay_assets.book.queries import ask_about
+from replay_assets.book.queries import answer_on_the_time_before_the_log, ask_about, may_predate_the_log
 from replay_assets.book.review import Review
 from replay_assets.book.setting import Setting
 from replay_assets.model.findings import Action, Reason, Step, Verdict
@@ -55,6 +55,8 @@ def sends(review: Review, clordid: str, manual: ManualOrders) -> Iterator[Step]:
     # The sender may not have reached the cancel yet, and could not then name an order sent by hand.
     is_called_off = any(wish.intent == "cancel" for wish in order.wishes)
     if order.copies or unanswered or is_called_off or not review.wanted or journal.result(*ids) is not None:
+        return
+    if may_predate_the_log(review) and answer_on_the_time_before_the_log(review) != Result.NOT_FOUND:
         return
     refused = [message for message in order.news if message.verdict == Verdict.REJECTED]
     if refused and _answer(refused[-1], review.setting, Reason.STEP_REFUSED) != Result.DONE:

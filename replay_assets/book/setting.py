@@ -48,5 +48,7 @@ class Setting:
     mass_cancels: Sequence[VenueEvent] = ()
     # Each session's last disconnect after cancel-on-disconnect was asked for.
     disconnects: Sequence[VenueEvent] = ()
+    # The offset at which each stream's log begins.
+    first_logged: Mapping[str | None, int] = field(default_factory=dict)
     # The symbols, with a side's sign, that each run found already ordered by an earlier run.
     inherited: frozenset[tuple[str | None, str | None, int]] = frozenset()

@@ -5,6 +5,7 @@ import pandas as pd
 
 from replay_assets.book.orders import Tables
 from replay_assets.book.setting import Journal, Setting
+from replay_assets.book.touched import RunSpans
 from replay_assets.columns.arrays import pick, same_labels
 from replay_assets.columns.rows import flag_rows, holds_at
 from replay_assets.model.evidence import VENUE_EVENTS, Said
@@ -17,7 +18,12 @@ from replay_assets.model.table import texts
 
 
 def survey_setting(
-    tables: Tables, provenance: Provenance, valuation: Valuation, id_rule: IdRule, recovery: pd.DataFrame
+    tables: Tables,
+    spans: RunSpans,
+    provenance: Provenance,
+    valuation: Valuation,
+    id_rule: IdRule,
+    recovery: pd.DataFrame,
 ) -> Setting:
     events = tables.events
     disconnects = (
@@ -37,6 +43,7 @@ def survey_setting(
         open_qty_sessions=_open_qty_sessions(tables),
         mass_cancels=VENUE_EVENTS.rows(events[events["kind"] == Said.MASS_CANCELLED]),
         disconnects=VENUE_EVENTS.rows(disconnects),
+        first_logged={stream: min(span.first for span in runs) for stream, runs in spans.items()},
         inherited=_inherited(tables),
     )
 

@@ -1,6 +1,7 @@
 """Which orders get steps? Only those that the incident touched."""
 
 from collections.abc import Mapping
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -13,6 +14,18 @@ from replay_assets.model.findings import Links, Verdict
 from replay_assets.model.streams import NO_OFFSET, Streams, offsets_in
 
 _UNSETTLED = [Verdict.UNKNOWN, Verdict.IN_FLIGHT, Verdict.NEVER_ARRIVED]
+
+
+class RunSpan(NamedTuple):
+    """A run's first offset in one stream, and the highest that it or an earlier run sent there."""
+
+    run: str
+    first: int
+    last: int
+
+
+# For each stream, in the order of starting.
+RunSpans: TypeAlias = dict[str | None, list[RunSpan]]
 
 
 def touched_messages(messages: pd.DataFrame, links: Links) -> Mask:
@@ -38,7 +51,7 @@ def _named_otherwise(messages: pd.DataFrame, signal_rows: Ints) -> Mask:
     return flag_rows(rows[varies["run_id"] & (varies["part"] | varies["has_account"])], len(messages))
 
 
-def passed_over(signals: pd.DataFrame, messages: pd.DataFrame, crash: Crash, pruned_through: Mapping[str, int]) -> Mask:
+def passed_over(signals: pd.DataFrame, spans: RunSpans, crash: Crash, pruned_through: Mapping[str, int]) -> Mask:
     """Order signals after the last that a run sent and before the first that the next run sent in that stream.
 
     For the described crash they are also at or below the checkpoint. What the guard has pruned was sent.
@@ -46,11 +59,11 @@ def passed_over(signals: pd.DataFrame, messages: pd.DataFrame, crash: Crash, pru
     """
     streams, is_passed_over = Streams(signals), np.zeros(len(signals), bool)
     checkpoints = {at.stream: at.committed_offset for at in crash.streams if at.is_stated and crash.cause != Cause.NONE}
-    for stream, runs in _runs_by_stream(messages).items():
+    for stream, runs in spans.items():
         for (run, _, last), following in zip(runs, [*runs[1:], None], strict=True):
-            limits = [following[1] - 1] if following else []
+            limits = [following.first - 1] if following else []
             # If the resumed run sent nothing here, the gap also holds what later crashes skipped.
-            is_described = run == crash.crashed_run and (following is None or following[0] == crash.resumed_run)
+            is_described = run == crash.crashed_run and (following is None or following.run == crash.resumed_run)
             if is_described and stream in checkpoints:
                 limits.append(checkpoints[stream])
             if limits:
@@ -58,6 +71,25 @@ def passed_over(signals: pd.DataFrame, messages: pd.DataFrame, crash: Crash, pru
                 is_passed_over[streams.between(stream, known_sent, min(limits))] = True
     passed: Mask = is_passed_over & (signals["intent"] != "hold").to_numpy()
     return passed
+
+
+def perhaps_passed_over(
+    signals: pd.DataFrame, spans: RunSpans, crash: Crash, pruned_through: Mapping[str, int], commit_every: int | None
+) -> Mask:
+    """The last batch before the checkpoint, in a stream whose log begins after it.
+
+    A sender that replayed a signal commits after sending, and so skips none.
+    """
+    streams, is_in_batch = Streams(signals), np.zeros(len(signals), bool)
+    if crash.cause != Cause.CRASH or any(at.replay_to >= at.replay_from for at in crash.streams):
+        return is_in_batch
+    checkpoints = {at.stream: at.committed_offset for at in crash.streams if at.is_stated} | {**crash.silent_streams}
+    for stream, committed in checkpoints.items():
+        if stream not in spans or spans[stream][0].first > committed:
+            unpruned = streams.between(stream, pruned_through.get(stream or "", NO_OFFSET), committed)
+            is_in_batch[unpruned][-(commit_every or len(signals)) :] = True
+    perhaps: Mask = is_in_batch & (signals["intent"] != "hold").to_numpy()
+    return perhaps
 
 
 def touched_families(links: Links, is_touched: Mask, is_passed_over: Mask) -> Mask:
@@ -70,15 +102,14 @@ def touched_families(links: Links, is_touched: Mask, is_passed_over: Mask) -> Ma
     return flag_rows(np.concatenate(families), len(of_signals) + len(is_touched))
 
 
-def _runs_by_stream(messages: pd.DataFrame) -> dict[str | None, list[tuple[str, int, int]]]:
-    """Each run in the order of starting, with its first offset and the highest that it or an earlier one sent."""
+def run_spans(messages: pd.DataFrame) -> RunSpans:
     grouped = messages[["stream", "run_id", "offset"]].take(_ends_of_stretches(messages))
     offsets = grouped.groupby(["stream", "run_id"], dropna=False, sort=False, observed=True)["offset"]
     spans = offsets.agg(["first", "max"]).dropna().reset_index()
-    runs: dict[str | None, list[tuple[str, int, int]]] = {}
+    runs: RunSpans = {}
     for stream, run, first, last in spans.itertuples(index=False):
         earlier = runs.setdefault(stream if isinstance(stream, str) else None, [])
-        earlier.append((run, int(first), max(int(last), earlier[-1][2]) if earlier else int(last)))
+        earlier.append(RunSpan(run, int(first), max(int(last), earlier[-1].last) if earlier else int(last)))
     return runs
 
 

@@ -3,10 +3,12 @@
 from collections.abc import Collection, Iterator
 
 import numpy as np
+import pandas as pd
 
 from replay_assets.book import action_ids
 from replay_assets.book.orders import Order, Sent, Tables
 from replay_assets.book.setting import Setting
+from replay_assets.columns.arrays import pick
 from replay_assets.model.crash import Cause, Crash
 from replay_assets.model.evidence import VENUE_EVENTS, WIDER_SOURCES, Said, State, VenueEvent
 from replay_assets.model.findings import Action, Reason, Step, Verdict
@@ -43,12 +45,12 @@ def missing_from_log(tables: Tables, crash: Crash, send_ids: Collection[str], se
     events, messages = tables.events, tables.messages
     is_stray = (tables.links.events["message"] < 0) & events["kind"].isin([Said.ACCEPTED, Said.REPLACED, Said.FILL])
     strays = events[is_stray & ~events["source"].isin(WIDER_SOURCES) & events["clordid"].notna()]
-    if strays.empty or crash.cause != Cause.CRASH:
+    if strays.empty:
         return
-    last_logged = messages["sent_at"][messages["run_id"] == crash.crashed_run].max()
-    resumed = messages["sent_at"][messages["run_id"] == crash.resumed_run].min()
-    firsts = strays.sort_values("time").drop_duplicates("clordid")
-    firsts = firsts[(firsts["time"] >= last_logged) & ~(firsts["time"] >= resumed)]
+    start, end = _when_lines_may_be_lost(messages, crash)
+    times = strays["time"].fillna(_time_of_last_message_heard_of(tables)[strays.index])
+    firsts = strays.assign(time=times).sort_values("time").drop_duplicates("clordid")
+    firsts = strays.loc[firsts.index[(firsts["time"] >= start) & ~(firsts["time"] >= end)]]
     by_hand = {*send_ids, *setting.journal.clordids}
     for report in VENUE_EVENTS.rows(firsts):
         new = _as_sent([(0, report)], setting.as_of)
@@ -58,6 +60,22 @@ def missing_from_log(tables: Tables, crash: Crash, send_ids: Collection[str], se
             yield Step(
                 action=Action.QUERY, reason=Reason.NOT_IN_LOG, action_id=action_id, basis="exact", family=-1, **terms
             )
+
+
+def _when_lines_may_be_lost(messages: pd.DataFrame, crash: Crash) -> tuple[pd.Timestamp, pd.Timestamp]:
+    """During the outage. Where the evidence shows no crash, the lost line may be the very repeat that would show it."""
+    if crash.cause != Cause.CRASH:
+        times = messages["sent_at"][messages["offset"].notna()]
+        return times.min(), times.max()
+    crashed, resumed = (
+        messages["sent_at"][messages["run_id"] == run] for run in (crash.crashed_run, crash.resumed_run)
+    )
+    return crashed.max(), resumed.min()
+
+
+def _time_of_last_message_heard_of(tables: Tables) -> pd.Series:
+    """It stands in for the time of a report that has none."""
+    return pick(tables.messages["sent_at"], tables.links.events["message"].to_numpy()).ffill()
 
 
 def _as_sent(events: list[tuple[int, VenueEvent]], as_of: int) -> Sent:

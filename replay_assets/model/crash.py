@@ -1,6 +1,7 @@
 """What made the sender repeat itself, and where each stream stood."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from enum import StrEnum, auto
 
 
@@ -47,3 +48,5 @@ class Crash:
     crashed_at: int
     resumed_at: int | None
     streams: tuple[StreamCrash, ...]
+    # The checkpoint of each stream that has signals and no message.
+    silent_streams: Mapping[str | None, int] = field(default_factory=dict)

@@ -42,6 +42,7 @@ class Reason(StrEnum):
     OTHER_TERMS = auto()  # checked: messages under one offset differ, or have no signal
     TARGET_UNKNOWN = auto()  # checked: a refused change does not say which order it meant
     NOT_IN_LOG = auto()  # checked: the venue took an order at the crash that the log lacks
+    BEFORE_LOG = auto()  # checked: the venue got the order before the log begins
     FILL_TIME_UNKNOWN = auto()  # it filled after the strategy's change, so it is excess
     PERHAPS_UNWOUND = auto()  # this order was the unwind
     PERHAPS_SENT = auto()  # this order was the missed one

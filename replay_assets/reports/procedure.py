@@ -37,6 +37,7 @@ _ANSWERS: dict[str, dict[str, str]] = {
     Reason.OTHER_TERMS: {"checked": ""},
     Reason.TARGET_UNKNOWN: {"checked": ""},
     Reason.NOT_IN_LOG: {"checked": ""},
+    Reason.BEFORE_LOG: {"checked": "", "never_got": "--result not_found"},
     Reason.FILL_TIME_UNKNOWN: {"filled_after": "", "filled_before": _DISMISSED},
     Reason.PERHAPS_UNWOUND: {"was_unwind": "", "own_order": _DISMISSED},
     Reason.PERHAPS_SENT: {"was_missed_order": "", "own_order": _DISMISSED},

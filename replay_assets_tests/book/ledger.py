@@ -39,7 +39,7 @@ class Ledger:
     def __init__(self, basis=None):
         self.signals, self.messages, self.events, self.journal = {}, [], [], []
         self.basis, self.run, self.now, self.committed, self.is_growing = basis, "a", 1_773_000_000 * SECOND, -1, False
-        self.crashed_at = None
+        self.crashed_at, self.cause = None, Cause.CRASH
 
     def wait(self, seconds=10):
         self.now += int(seconds * SECOND)
@@ -90,7 +90,7 @@ class Ledger:
         )
         last = max(message.offset for message in self.messages if message.run_id == "a")
         crash = Crash(
-            Cause.CRASH, "a", "b", self.crashed_at or self.now, None, (StreamCrash(None, self.committed, last),)
+            self.cause, "a", "b", self.crashed_at or self.now, None, (StreamCrash(None, self.committed, last),)
         )
         links = link(*(tables := self.tables()), provenance, journal)
         return keep_book(*tables, links, crash, provenance, Valuation(currency="USD"), Policy(), journal)

@@ -5,6 +5,7 @@ import re
 import pytest
 
 from replay_assets import UsageError
+from replay_assets.model.crash import Cause
 from replay_assets_tests.book.ledger import Ledger
 
 
@@ -322,6 +323,34 @@ def test_no_send_is_advised_for_an_order_whose_cancel_is_waiting(skipped):
 def test_an_order_that_the_log_lost_holds_up_the_sends(skipped):
     skipped.say("accepted", "LOST")
     assert skipped.plan() == ["query LOST not_in_log"]
+
+
+def test_a_lost_line_is_placed_by_its_neighbours_if_its_verdict_has_no_time(skipped):
+    skipped.say("accepted", "LOST", time=None)
+    assert skipped.plan() == ["query LOST not_in_log"]
+
+
+def test_a_lost_line_may_hide_the_crash_itself(ledger):
+    ledger.cause = Cause.NONE
+    ledger.say("accepted", "BEFORE")
+    ledger.send(0, "A")
+    ledger.say("accepted", "LOST")
+    ledger.send(1, "B")
+    ledger.say("accepted", "AFTER")
+    assert ledger.plan() == ["query LOST not_in_log"]
+    ledger.done("query")
+    assert ledger.book().status == "closed"
+
+
+def test_a_skipped_cancel_of_an_order_from_before_the_log_is_queried(ledger):
+    ledger.signal(0, qty=70)
+    ledger.send(1, "A")
+    ledger.signal(2, "cancel", ref=0)
+    ledger.committed = 2
+    ledger.crash()
+    assert ledger.plan() == ["query 70 before_log"]
+    ledger.done("query")
+    assert ledger.book().status == "closed"
 
 
 def test_fills_after_an_answer_add_to_it(doubled):

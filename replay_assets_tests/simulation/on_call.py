@@ -52,6 +52,11 @@ class Operator:
         self._incident.trade(20, fill_percent if self._trial.scenario.fill_percent else 0)
 
     def _answer(self, query):
+        if query.reason == "before_log":
+            got = {(str(verdict.message.partition), verdict.message.offset) for verdict in self._trial.venue.verdicts}
+            assert (query.stream, query.offset) not in got, f"the log is whole: {query}"
+            self._record(query, result="not_found")
+            return
         verdict = self._named_by(query)
         if query.reason == "no_verdict" and self._can_ask(verdict) and self._random.random() < 0.5:
             self._note(query, "asked")

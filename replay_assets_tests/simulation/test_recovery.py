@@ -5,6 +5,7 @@ Set RECOVERY_SEEDS to a range such as 0:100 for a longer run.
 
 import os
 from collections import Counter
+from itertools import product
 
 import pytest
 
@@ -13,11 +14,11 @@ from replay_assets_tests.simulation.on_call import Operator
 from replay_assets_tests.simulation.trials import ROUTES, Trial, scenario_by_route
 
 SEEDS = range(*map(int, os.environ.get("RECOVERY_SEEDS", "0:4").split(":")))
+SKIPS_A_FIRST_SIGNAL = ("partitions", 128)
 ROUNDS = 3
 
 
-@pytest.mark.parametrize("seed", SEEDS)
-@pytest.mark.parametrize("route", ROUTES)
+@pytest.mark.parametrize(("route", "seed"), [*product(ROUTES, SEEDS), SKIPS_A_FIRST_SIGNAL])
 def test_following_the_plan_puts_the_venue_right_and_closes_the_incident(route, seed, tmp_path):
     trial = Trial(tmp_path, scenario_by_route(route, seed))
     orders = intentions(trial)

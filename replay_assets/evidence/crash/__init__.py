@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from replay_assets.evidence.crash.checkpoints import stream_crashes
+from replay_assets.evidence.crash.checkpoints import silent_streams, stream_crashes
 from replay_assets.evidence.crash.restart import Restart, found_restart, no_restart, stated_restart
 from replay_assets.evidence.crash.runs import Runs
 from replay_assets.evidence.tables.messages import has_own_offsets
@@ -14,6 +14,7 @@ from replay_assets.model.settings import Checkpoint, Incident
 
 
 def find_crash(
+    signals: pd.DataFrame,
     messages: pd.DataFrame,
     checkpoint_json: tuple[Checkpoint, ...],
     incident_json: Incident | None,
@@ -44,6 +45,7 @@ def find_crash(
         crashed_at=crashed_at,
         resumed_at=resumed_at,
         streams=stream_crashes(runs, restart, checkpoints),
+        silent_streams=silent_streams(signals, messages, checkpoints),
     )
 
 

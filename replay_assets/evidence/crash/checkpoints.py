@@ -41,6 +41,12 @@ def stream_crashes(runs: Runs, restart: Restart, checkpoints: Sequence[Checkpoin
     return tuple(map(stream_crash, names))
 
 
+def silent_streams(signals: pd.DataFrame, messages: pd.DataFrame, checkpoints: Sequence[Checkpoint]) -> _ByStream:
+    stated = {checkpoint.stream: checkpoint.committed_offset for checkpoint in checkpoints if checkpoint.stream}
+    silent = set(stream_names(signals)).difference(stream_names(messages)) if stated else ()
+    return {name: stated[meant[0]] for name in silent if len(meant := streams_meant(name, stated)) == 1 and meant[0]}
+
+
 def _by_stream(checkpoints: Sequence[Checkpoint], names: list[str | None]) -> dict[str | None, Checkpoint]:
     """Those of streams without a message are left aside, since a consumer group may have other topics."""
     stated = {checkpoint.stream: checkpoint for checkpoint in checkpoints}
