@@ -143,7 +143,7 @@ def _sent_ids_are_not_reused(messages: pd.DataFrame, links: Links) -> Check:
         offsets_in(messages["offset"]),
         links.messages["target"],
     )
-    shared = np.flatnonzero(flag_rows(ids[ids != np.arange(len(ids))], len(ids))[ids])
+    shared = np.flatnonzero(holds_at(flag_rows(ids[ids != np.arange(len(ids), dtype=ids.dtype)], len(ids)), ids))
     # Some venues take a change under its order's own ID.
     shared = shared[
         (offsets[shared] != NO_OFFSET) & ((targets.take(shared) < 0) | (ids[targets.take(shared)] != ids[shared]))

@@ -10,12 +10,14 @@ import pyarrow.compute as pc
 
 from replay_assets.analysis.checks import Check
 from replay_assets.columns.arrays import TEXT, to_arrow, to_frame, to_series
-from replay_assets.columns.parallel import map_slices
+from replay_assets.columns.parallel import map_in_order, slices
 from replay_assets.columns.text_index import possibly_repeated
 from replay_assets.model.settings import Policy
-from replay_assets.model.signal_ids import SignalIds, rule_columns
+from replay_assets.model.signal_ids import SignalIds
 
 _PLACE = ["line", "stream", "offset"]
+# Enough to be worth a process each.
+_SLICES_AT_ONCE = 8
 
 
 @dataclass(frozen=True)
@@ -35,10 +37,6 @@ class Ids:
         return pa.table({"clordid": to_arrow(self.clordid)}, metadata={"check": json.dumps(asdict(self.check))})
 
 
-def needed_for_ids(signals: pd.DataFrame, policy: Policy) -> pd.DataFrame:
-    return signals.filter(sorted({*_PLACE, "intent", *rule_columns(signals, policy)}))
-
-
 def derive_ids(signals: pd.DataFrame, policy_json: Policy) -> Ids:
     rule, is_order = SignalIds(signals, policy_json), (signals["intent"] != "hold").to_numpy()
 
@@ -46,7 +44,7 @@ def derive_ids(signals: pd.DataFrame, policy_json: Policy) -> Ids:
         ids = rule.at(rows.start + np.flatnonzero(is_order[rows]))
         return pc.replace_with_mask(pa.nulls(rows.stop - rows.start, TEXT), pa.array(is_order[rows]), ids)
 
-    ids = pa.concat_arrays(list(map_slices(ids_of, len(signals))))
+    ids = pa.concat_arrays(list(map_in_order(ids_of, slices(len(signals), _SLICES_AT_ONCE))))
     rows = possibly_repeated(ids)
     suspects = signals[_PLACE].take(rows).assign(clordid=to_series(ids.take(rows)).array)
     shared = suspects[suspects["clordid"].duplicated(keep=False)].sort_values(["clordid", "offset"])

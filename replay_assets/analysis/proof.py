@@ -14,7 +14,7 @@ import pandas as pd
 from replay_assets.analysis.duplicates import Duplicates
 from replay_assets.analysis.ids import Ids
 from replay_assets.columns.arrays import Ints, to_text
-from replay_assets.columns.rows import flag_rows, follow, holds_at, roots
+from replay_assets.columns.rows import flag_rows, follow, holds_at, roots, rows_of
 from replay_assets.guard import Guard
 from replay_assets.guard.venues import VENUES, Venue, misfit, shaped
 from replay_assets.model.evidence import MESSAGES
@@ -174,11 +174,15 @@ def _broken_under_stable_ids(messages: pd.DataFrame, links: Links, firsts: Ints)
     signal_rows = links.messages["signal"].to_numpy()
     first_message = np.full(len(links.signals) + 1, -1, np.int32)
     first_message[signal_rows[firsts]] = firsts
-    changes = firsts[(messages["msg_type"] != "new").to_numpy()[firsts]]
-    targets = np.full(len(messages), -1, np.int32)
-    targets[changes] = follow(first_message[:-1], follow(links.signals["ref"].to_numpy(), signal_rows[changes]))
+    is_first = flag_rows(firsts, len(messages))
 
-    is_rejected = (links.messages["verdict"] == Verdict.REJECTED).to_numpy()
-    follows_target = is_rejected & links.messages["chain"].notna().to_numpy()
-    stands = ~is_rejected[roots(np.where(follows_target, targets, -1))]
-    return int((~holds_at(stands, targets[changes])).sum())
+    def targets_of(changes: Ints) -> Ints:
+        return follow(first_message[:-1], follow(links.signals["ref"].to_numpy(), signal_rows[changes]))
+
+    is_change = is_first & (messages["msg_type"] != "new").to_numpy()
+    stands = (links.messages["verdict"] != Verdict.REJECTED).to_numpy(copy=True)
+    following = np.flatnonzero(is_change & ~stands & links.messages["chain"].notna().to_numpy())
+    targets = targets_of(following)
+    tops = roots(rows_of(targets, following))
+    stands[following] = holds_at(stands, follow(targets, tops))
+    return int((~holds_at(stands, targets_of(np.flatnonzero(is_change)))).sum())

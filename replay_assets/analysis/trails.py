@@ -5,7 +5,7 @@ import pandas as pd
 
 from replay_assets.analysis.facts import Facts
 from replay_assets.columns.arrays import Ints, to_series, to_text
-from replay_assets.columns.rows import follow
+from replay_assets.columns.rows import flag_rows, follow, holds_at
 from replay_assets.model.findings import Links
 
 MAX_STEPS = 20_000
@@ -29,10 +29,11 @@ def trace_steps(
     families = facts.steps["family"].head(MAX_STEPS).to_numpy(np.int64)
     families = np.unique(families[families >= 0])
     of_signal, of_message = links.signals["family"].to_numpy(), links.messages["family"].to_numpy()
-    is_shown = np.isin(of_message, families)
+    is_chosen = flag_rows(families, len(signals) + len(messages))
+    is_shown = holds_at(is_chosen, of_message)
     answered = links.events["message"].to_numpy()
-    told, sent = np.flatnonzero(np.isin(of_signal, families)), np.flatnonzero(is_shown)
-    said = np.flatnonzero(np.append(is_shown, False)[answered])
+    told, sent = np.flatnonzero(holds_at(is_chosen, of_signal)), np.flatnonzero(is_shown)
+    said = np.flatnonzero(holds_at(is_shown, answered))
 
     sent_at = messages["sent_at"].to_numpy().view(np.int64)
     said_at = venue_events["time"].to_numpy().view(np.int64)[said]

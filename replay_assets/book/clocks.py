@@ -18,7 +18,7 @@ _SHARES_CLOCK_WITH = {"executions": "acks", "drop_copy": "fix"}
 def clock_leads(messages: pd.DataFrame, events: pd.DataFrame, about: Ints) -> dict[str, int]:
     """How far each source's clock is ahead, judged by its quickest answers to IDs that were sent once."""
     is_answer = is_one_of(events["kind"], [Said.ACCEPTED, Said.REPLACED])
-    rows = np.flatnonzero(is_answer & events["time"].notna() & (about >= 0))
+    rows = np.flatnonzero(is_answer & events["time"].notna().to_numpy() & (about >= 0))
     rows = rows[:: len(rows) // _SAMPLE + 1]
     delays = (pick(events["time"], rows) - pick(messages["sent_at"], about[rows])).astype(np.int64)
     leads = {}

@@ -55,7 +55,7 @@ def keep_book(
     )
     planner = _Planner(survey_setting(tables, spans, provenance, valuation, policy_json.id_rule, recovery_csv))
     with localcontext(EXACT):
-        lost = planner.take(tables.orders(touched_families(links, is_touched, is_passed_over)))
+        lost = planner.take(tables.orders(touched_families(messages, links, is_touched, is_passed_over)))
         rows = np.array([order.wishes[0].row for order in lost], np.int64)
         send_ids = SignalIds(signals, policy_json).at(rows).to_pylist() if lost else []
         planner.finish(dict(zip(lost, send_ids, strict=True)), tables, crash, recovery_csv)

@@ -10,7 +10,7 @@ from replay_assets.book.echoes import with_resends, with_same_orders
 from replay_assets.book.subjects import Subjects
 from replay_assets.book.verdicts import answer_under_old_ids, verdicts_of, with_answers_by_hand, with_in_flight
 from replay_assets.columns.arrays import Ints, Mask, is_one_of, labels, pick
-from replay_assets.columns.rows import flag_rows, follow, holds_at, roots
+from replay_assets.columns.rows import flag_rows, follow, holds_at, only_where, roots, sharing_a_key
 from replay_assets.model.findings import Links, Verdict
 from replay_assets.model.provenance import Provenance
 from replay_assets.model.streams import Streams
@@ -62,13 +62,15 @@ def is_refused(verdicts: pd.Series) -> Mask:
 
 def _chain_faults(messages: pd.DataFrame, subjects: Subjects, verdicts: pd.Series, targets: Ints) -> pd.Series:
     """A change's chain is broken if the ID that it names was never sent, or was refused each time."""
-    named = np.where(messages["orig_clordid"].notna(), subjects.orig_codes, follow(subjects.id_codes, targets))
+    named = subjects.orig_codes.copy()
+    by_order_id = np.flatnonzero(messages["orig_clordid"].isna().to_numpy() & (targets >= 0))
+    named[by_order_id] = subjects.id_codes[targets[by_order_id]]
     if (is_manual := messages["offset"].isna().to_numpy()).any():
         # Sending the missing order by hand afterwards mends no chain.
         named[(targets < 0) & holds_at(is_manual, named)] = -1
-    maybe_accepted = flag_rows(subjects.id_codes[~is_refused(verdicts)], len(messages))
+    maybe_accepted = flag_rows(only_where(~is_refused(verdicts), subjects.id_codes), len(messages))
     is_broken = (messages["msg_type"] != "new").to_numpy() & ~holds_at(maybe_accepted, named)
-    return labels(np.where(is_broken, (named >= 0).view(np.int8), np.int8(-1)), CHAIN_FAULTS)
+    return labels(only_where(is_broken, (named >= 0).view(np.int8)), CHAIN_FAULTS)
 
 
 def _families(messages: pd.DataFrame, by_signal: Ints, makers: Ints, signal_count: int) -> Ints:
@@ -87,9 +89,9 @@ def _families(messages: pd.DataFrame, by_signal: Ints, makers: Ints, signal_coun
 
 def _first_sends(messages: pd.DataFrame, signal_rows: Ints, makers: Ints, verdicts: pd.Series) -> Ints:
     """For each message whose signal went out more than once to one account, the first of those messages."""
-    sends = np.bincount(signal_rows + 1)
-    is_candidate = (sends > 1)[signal_rows + 1] & messages["offset"].notna() & (verdicts != Verdict.RESEND)
-    rows = np.flatnonzero(is_candidate)
+    # Those without a signal count as having the same one, until their offsets tell them apart.
+    rows = sharing_a_key(signal_rows + 1)
+    rows = rows[messages["offset"].take(rows).notna().to_numpy() & (verdicts.take(rows) != Verdict.RESEND).to_numpy()]
     # A change need not name the account of its order.
     account = pick(messages["account"], rows).fillna(pick(messages["account"], makers[rows]))
     sent = messages[["stream", "offset", "part"]].take(rows).assign(account=account.array, row=rows)

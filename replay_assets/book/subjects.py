@@ -11,7 +11,7 @@ from replay_assets.book.clocks import clock_leads, on_senders_clock
 from replay_assets.book.limits import TRADING_DAY
 from replay_assets.book.shared_ids import share_out
 from replay_assets.columns.arrays import TEXT, Ints, Mask, is_one_of, pick, same_labels, to_text
-from replay_assets.columns.rows import flag_rows, follow, holds_at
+from replay_assets.columns.rows import flag_rows, follow, holds_at, only_where
 from replay_assets.columns.text_index import TextIndex
 from replay_assets.model.evidence import MESSAGES, VENUE_EVENTS, Said
 from replay_assets.model.findings import Action
@@ -28,11 +28,13 @@ class Subjects:
         self._index = TextIndex(to_text(messages["clordid"]))
         self.id_codes = self._index.codes
         self.orig_codes = self._codes(messages["orig_clordid"])
-        self._is_shared = flag_rows(self.id_codes[self.id_codes != np.arange(len(messages))], len(messages))
+        is_again = self.id_codes != np.arange(len(messages), dtype=np.int32)
+        self._is_shared = flag_rows(self.id_codes[is_again], len(messages))
+        self._sharers = np.flatnonzero(self._is_shared | is_again)
 
         named, stated = self._codes(events["clordid"]), self._stated()
         is_shared = holds_at(self._is_shared, named)
-        self.of_events = np.where(is_shared | self._misfits(named), np.int32(-1), named)
+        self.of_events = only_where(~(is_shared | self._misfits(named)), named)
         if stated is not None:
             self.of_events = np.where(stated < 0, self.of_events, stated)
             named = np.where(stated < 0, named, follow(self.id_codes, stated))
@@ -47,12 +49,12 @@ class Subjects:
         """The message that each change names: by OrigClOrdID, or by order ID where that is unknown or shared."""
         messages, rows = self._messages, np.arange(len(self._messages), dtype=np.int32)
         is_change = (messages["msg_type"] != "new").to_numpy()
-        targets = np.where(is_change & (self.orig_codes != rows), self.orig_codes, np.int32(-1))
+        targets = only_where(is_change & (self.orig_codes != rows), self.orig_codes)
         # An ID that went out only after the venue had refused the change is not the one that it meant.
         targets[is_refused & (targets > rows)] = -1
         is_unsure = is_change & holds_at(self._is_shared, self.orig_codes)
         unsure = np.flatnonzero(is_unsure)
-        holders = np.flatnonzero(self._is_shared[self.id_codes] & (messages["msg_type"] != "cancel"))
+        holders = self._sharers[messages["msg_type"].take(self._sharers) != "cancel"]
         symbols = messages["symbol"].cat.codes.to_numpy()
         asking = pd.DataFrame({"at": unsure - 1, "id": self.orig_codes[unsure], "symbol": symbols[unsure]})
         held = pd.DataFrame({"at": holders, "id": self.id_codes[holders], "symbol": symbols[holders], "row": holders})
@@ -96,8 +98,7 @@ class Subjects:
         return misfits
 
     def _share_out(self, named: Ints) -> None:
-        sent = np.flatnonzero(self._is_shared[self.id_codes])
-        said = np.flatnonzero(holds_at(self._is_shared, named))
+        sent, said = self._sharers, np.flatnonzero(holds_at(self._is_shared, named))
         for batch in batches((self.id_codes[sent], sent), (named[said], said)):
             sends, events = batch.grouped(0, MESSAGES, self._messages), batch.grouped(1, VENUE_EVENTS, self.events)
             for code, told in events.items():

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from replay_assets.columns.arrays import Ints, Mask, is_one_of
-from replay_assets.columns.rows import flag_rows, follow, group_starts
+from replay_assets.columns.rows import flag_rows, follow, group_starts, holds_at, sharing_a_key
 from replay_assets.model.crash import Cause, Crash
 from replay_assets.model.evidence import Basis
 from replay_assets.model.findings import Links, Verdict
@@ -42,7 +42,7 @@ def _named_otherwise(messages: pd.DataFrame, signal_rows: Ints) -> Mask:
     """Another run sent the signal on the same terms, but left out the account or named the contract differently."""
     if messages["part"].isna().all() and messages["account"].isna().nunique() < 2:
         return np.zeros(len(messages), bool)
-    rows = np.flatnonzero((np.bincount(signal_rows + 1) > 1)[signal_rows + 1] & (signal_rows >= 0))
+    rows = sharing_a_key(signal_rows)
     sent = messages[["run_id", "part", "account", "symbol", "side", "qty"]].take(rows).assign(signal=signal_rows[rows])
     alike = sent.assign(part=sent["part"].fillna(0), has_account=sent["account"].notna()).groupby(
         ["signal", "symbol", "side", "qty"], dropna=False, observed=True
@@ -92,14 +92,18 @@ def perhaps_passed_over(
     return perhaps
 
 
-def touched_families(links: Links, is_touched: Mask, is_passed_over: Mask) -> Mask:
-    of_signals, linked = links.signals["family"].to_numpy(), links.messages[["family", "signal"]][is_touched]
-    families = (
-        linked["family"].to_numpy(),
-        follow(of_signals, linked["signal"].to_numpy()),
-        of_signals[is_passed_over],
+def touched_families(messages: pd.DataFrame, links: Links, is_touched: Mask, is_passed_over: Mask) -> Mask:
+    """Those that can have a copy or a step: not an order of which the venue refused every message and no more."""
+    of_signals, of_messages = links.signals["family"].to_numpy(), links.messages["family"].to_numpy()
+    count, touched = len(of_signals) + len(of_messages), np.flatnonzero(is_touched)
+    by_signal = follow(of_signals, links.messages["signal"].to_numpy()[touched])
+    rows = np.flatnonzero(holds_at(flag_rows(np.concatenate([of_messages[touched], by_signal]), count), of_messages))
+    linked = links.messages[["verdict", "target"]].take(rows)
+    has_its_target = follow(of_messages, linked["target"].to_numpy()) == of_messages[rows]
+    left_nothing = (linked["verdict"] == Verdict.REJECTED) & (
+        has_its_target | (messages["msg_type"].take(rows) == "new")
     )
-    return flag_rows(np.concatenate(families), len(of_signals) + len(is_touched))
+    return flag_rows(np.concatenate([of_messages[rows[~left_nothing]], of_signals[is_passed_over]]), count)
 
 
 def run_spans(messages: pd.DataFrame) -> RunSpans:

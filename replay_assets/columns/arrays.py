@@ -9,6 +9,8 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from replay_assets.columns.parallel import slices
+
 Ints: TypeAlias = npt.NDArray[np.integer[Any]]
 Mask: TypeAlias = npt.NDArray[np.bool_]
 
@@ -27,9 +29,11 @@ def to_arrow(column: pd.Series) -> pa.Array:
     if column.dtype.kind == "M":
         return where_valid(column.to_numpy(), column.notna().to_numpy())
     array = pa.array(column)
-    if isinstance(array, pa.ChunkedArray):
-        return array.chunk(0) if array.num_chunks == 1 else array.combine_chunks()
-    return array
+    return in_one_piece(array) if isinstance(array, pa.ChunkedArray) else array
+
+
+def in_one_piece(column: pa.ChunkedArray) -> pa.Array:
+    return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
 
 
 def to_text(column: pd.Series) -> pa.Array:
@@ -52,7 +56,18 @@ def text_rows(table: pd.DataFrame, rows: Ints) -> list[dict[str, str]]:
 
 
 def to_series(array: pa.Array) -> pd.Series:
-    return to_frame(pa.table({"column": array}))["column"]
+    """A dictionary's values must be distinct."""
+    if not pa.types.is_dictionary(array.type):
+        return to_frame(pa.table({"column": array}))["column"]
+    kind = pd.CategoricalDtype()
+    # As unpickling does. The constructor would make a Python object of each category, to see that none is repeated.
+    kind.__setstate__({"categories": pd.Index(to_series(array.dictionary).array), "ordered": False})  # type: ignore[attr-defined]
+    return pd.Series(pd.Categorical.from_codes(_codes(array), dtype=kind, validate=False), copy=False)
+
+
+def _codes(coded: pa.Array) -> Ints:
+    codes: Ints = coded.indices.fill_null(-1).to_numpy()
+    return codes
 
 
 def to_mask(flags: pa.Array) -> Mask:
@@ -87,18 +102,31 @@ def code_type(categories: int) -> np.dtype[Any]:
 
 
 def concatenate(pieces: Sequence[pa.Array]) -> pd.Series:
+    return to_series(joined(pieces))
+
+
+def joined(pieces: Sequence[pa.Array]) -> pa.Array:
     """One column from its pieces. Those of a dictionary column may each have their own dictionary and code type."""
     if not pa.types.is_dictionary(pieces[0].type):
-        return to_series(pa.concat_arrays(pieces))
+        return pa.concat_arrays(pieces)
     names = pa.concat_arrays([piece.dictionary for piece in pieces]).dictionary_encode()
-    recode = names.indices.to_numpy().astype(code_type(len(names.dictionary)))
+    recode = names.indices.cast(pa.from_numpy_dtype(code_type(len(names.dictionary))))
     starts = np.cumsum([0, *(len(piece.dictionary) for piece in pieces)])
     codes = [
-        np.append(recode[start:stop], recode.dtype.type(-1))[piece.indices.fill_null(-1).to_numpy()]
-        for piece, start, stop in zip(pieces, starts, starts[1:], strict=False)
+        pc.take(recode[start:], piece.indices, boundscheck=False) for piece, start in zip(pieces, starts, strict=False)
     ]
-    categories = pd.Index(to_series(names.dictionary).array)
-    return pd.Series(pd.Categorical.from_codes(np.concatenate(codes), categories, validate=False))
+    return pa.DictionaryArray.from_arrays(pa.concat_arrays(codes), names.dictionary, safe=False)
+
+
+def compacted(column: pa.Array) -> pa.Array:
+    """A dictionary column without the values that none of its rows has."""
+    if not pa.types.is_dictionary(column.type):
+        return column
+    is_used = np.zeros(len(column.dictionary) + 1, bool)
+    is_used[_codes(column)] = True
+    codes = pa.array(np.cumsum(is_used[:-1]) - 1, column.indices.type)
+    codes = column.indices if is_used[:-1].all() else codes.take(column.indices)
+    return pa.DictionaryArray.from_arrays(codes, column.dictionary.filter(is_used[:-1]), safe=False)
 
 
 def text_bytes(text: pa.Array) -> tuple[npt.NDArray[np.uint8], Ints]:
@@ -124,9 +152,11 @@ def per_distinct(values: pa.Array, convert: Callable[[pa.Array], pa.Array]) -> p
 
 
 def is_one_of(column: pd.Series, choices: Iterable[str]) -> Mask:
-    """`isin` for labels, at a fraction of its cost."""
-    chosen = pc.is_in(pa.array(column.cat.categories, TEXT), pa.array(list(choices), TEXT))
-    found: Mask = np.append(to_mask(chosen), False).take(column.array.codes)
+    """`isin` for a few labels, at a fraction of its cost."""
+    is_chosen = pc.is_in(pa.array(column.cat.categories, TEXT), pa.array(list(choices), TEXT))
+    found = np.zeros(len(column), bool)
+    for code in np.flatnonzero(to_mask(is_chosen)).tolist():
+        found |= column.array.codes == code
     return found
 
 
@@ -134,10 +164,18 @@ def same_labels(left: pd.Series, right: pd.Series) -> Mask:
     """Row-wise equality of two categorical columns; two missing values are equal."""
     names = (to_text(pd.Series(column.cat.categories, dtype="str")) for column in (right, left))
     recode = np.append(pc.index_in(*names).fill_null(-2).to_numpy(), -1).astype(np.int32)
-    same: Mask = left.cat.codes.to_numpy() == recode[right.cat.codes.to_numpy()]
+    same: Mask = left.array.codes == look_up(recode, right.array.codes)
     return same
+
+
+def look_up(values: npt.NDArray[Any], rows: Ints) -> npt.NDArray[Any]:
+    """`values[rows]`. NumPy first widens the rows to 64 bits, which costs less in slices that stay in the cache."""
+    found = np.empty(len(rows), values.dtype)
+    for part in slices(len(rows)):
+        values.take(rows[part], out=found[part], mode="wrap")
+    return found
 
 
 def pick(column: pd.Series, rows: Ints) -> pd.Series:
     """The column at `rows`, numbered from 0; the row -1 gives a missing value."""
-    return pd.Series(column.array.take(rows, allow_fill=True))
+    return pd.Series(column.array.take(rows, allow_fill=True), copy=False)

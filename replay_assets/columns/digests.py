@@ -1,29 +1,57 @@
 """Hex digests of a text column."""
 
-import hashlib
+import io
+import subprocess
+import sys
 from binascii import hexlify
-from functools import partial
-from typing import Any
+from collections.abc import Iterable
+from contextlib import suppress
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from replay_assets.columns.arrays import TEXT
+from replay_assets.columns import hashing
+from replay_assets.columns.arrays import TEXT, text_bytes
+
+# Hashing holds the GIL, so this many texts are worth a process of their own.
+OWN_PROCESS_FROM_TEXTS = 100_000
+_PAST_THE_END = 1 << 40
 
 
-def hex_digests(texts: pa.Array, algorithm: str, length: int, prefix: str = "") -> pa.Array:
+def hex_digests(batches: Iterable[pa.Array], count: int, algorithm: str, length: int, prefix: str = "") -> pa.Array:
     """`prefix` and the first `length` hex digits of each text's hash. `algorithm` is a hashlib name."""
-    if not len(texts):
+    if not count:
         return pa.array([], TEXT)
-    size = (length + 1) // 2
-    new: Any = getattr(hashlib, algorithm, partial(hashlib.new, algorithm))
-    # The shake algorithms have no size of their own.
-    finish = type(new()).digest if new().digest_size else lambda state: state.digest(size)
-    digests = b"".join(map(finish, map(new, texts.view(pa.large_binary()).to_pylist())))
-    kept = np.frombuffer(digests, np.uint8).reshape(len(texts), -1)[:, :size]
+    size, ended = (length + 1) // 2, map(_ended, batches)
+    if count < OWN_PROCESS_FROM_TEXTS:
+        digests = b"".join(hashing.digests(io.BytesIO(b"".join(ended)), algorithm, size))
+    else:
+        digests = _in_a_process(ended, algorithm, size)
+    kept = np.frombuffer(digests, np.uint8).reshape(count, -1)[:, :size]
     head = np.frombuffer(prefix.encode(), np.uint8)
-    cells = np.empty((len(texts), len(head) + length), np.uint8)
+    cells = np.empty((count, len(head) + length), np.uint8)
     cells[:, : len(head)] = head
-    cells[:, len(head) :] = np.frombuffer(hexlify(kept.tobytes()), np.uint8).reshape(len(texts), -1)[:, :length]
-    bounds = np.arange(len(texts) + 1, dtype=np.int64) * cells.shape[1]
-    return pa.Array.from_buffers(TEXT, len(texts), [None, pa.py_buffer(bounds), pa.py_buffer(cells)])
+    cells[:, len(head) :] = np.frombuffer(hexlify(kept.tobytes()), np.uint8).reshape(count, -1)[:, :length]
+    bounds = np.arange(count + 1, dtype=np.int64) * cells.shape[1]
+    return pa.Array.from_buffers(TEXT, count, [None, pa.py_buffer(bounds), pa.py_buffer(cells)])
+
+
+def _ended(texts: pa.Array) -> memoryview:
+    ended = pc.binary_replace_slice(texts.view(pa.large_binary()), _PAST_THE_END, _PAST_THE_END, hashing.END)
+    return text_bytes(ended)[0].data
+
+
+def _in_a_process(texts: Iterable[memoryview], algorithm: str, size: int) -> bytes:
+    """Not multiprocessing: it would run a caller's script again, and a Celery worker may not use it."""
+    command = [sys.executable, "-I", "-S", hashing.__file__, algorithm, str(size)]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as child:
+        assert child.stdin is not None
+        assert child.stdout is not None
+        # `communicate` would write a few hundred bytes at a time.
+        with suppress(BrokenPipeError), child.stdin:
+            child.stdin.writelines(texts)
+        digests = child.stdout.read()
+    if child.returncode:
+        raise ChildProcessError(f"the process that hashes IDs ended with status {child.returncode}")
+    return digests

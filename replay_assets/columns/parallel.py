@@ -34,7 +34,11 @@ def map_in_order(work: Callable[[Item], Result], items: Iterable[Item]) -> Itera
             yield pending.popleft().result()
 
 
+def slices(rows: int, times_the_size: int = 1) -> Iterator[slice]:
+    """Consecutive row ranges; one empty range if there are no rows."""
+    step = SLICE_ROWS * times_the_size
+    return (slice(start, min(start + step, rows)) for start in range(0, max(rows, 1), step))
+
+
 def map_slices(work: Callable[[slice], Result], rows: int) -> Iterator[Result]:
-    """Apply `work` to consecutive row ranges; to one empty range if there are no rows."""
-    starts = range(0, max(rows, 1), SLICE_ROWS)
-    return map_in_order(work, (slice(start, min(start + SLICE_ROWS, rows)) for start in starts))
+    return map_in_order(work, slices(rows))

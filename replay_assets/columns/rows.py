@@ -5,27 +5,33 @@ from typing import Any
 import numpy as np
 import numpy.typing as npt
 
-from replay_assets.columns.arrays import Ints, Mask
+from replay_assets.columns.arrays import Ints, Mask, look_up
+from replay_assets.columns.parallel import slices
 
 
 def follow(values: Ints, rows: Ints) -> Ints:
     """`values[rows]`, where the row -1 gives -1."""
     if not len(values):
         return np.full(len(rows), -1, values.dtype)
-    found = values[rows]
-    found[rows < 0] = -1
-    return found
+    return only_where(rows >= 0, look_up(values, rows))
+
+
+def only_where(holds: Mask, rows: Ints) -> Ints:
+    """-1 elsewhere. `np.where` would branch on each row."""
+    kept: Ints = rows | (holds.view(np.int8) - np.int8(1))
+    return kept
 
 
 def holds_at(flags: Mask, rows: Ints) -> Mask:
     """`flags[rows]`, where the row -1 gives false."""
-    return flags[rows] & (rows >= 0) if len(flags) else np.zeros(len(rows), bool)
+    return look_up(flags, rows) & (rows >= 0) if len(flags) else np.zeros(len(rows), bool)
 
 
 def flag_rows(rows: Ints, count: int) -> Mask:
     """Which of `count` rows are named."""
     flags = np.zeros(count + 1, bool)
-    flags[rows] = True
+    for part in slices(len(rows)):
+        flags[rows[part].astype(np.intp)] = True
     return flags[:-1]
 
 
@@ -50,10 +56,19 @@ def group_starts(*sorted_keys: npt.NDArray[Any]) -> Mask:
     return starts
 
 
+def sharing_a_key(keys: Ints) -> Ints:
+    """The rows whose key another row has too. They are usually few. A negative key is none."""
+    ascending = np.sort(keys, kind="stable")
+    again = ascending[1:][ascending[1:] == ascending[:-1]]
+    shared = again[group_starts(again) & (again >= 0)]
+    rows = np.flatnonzero((keys >= shared[0]) & (keys <= shared[-1])) if len(shared) else shared
+    return rows[rows_of(keys[rows], shared) >= 0]
+
+
 def roots(parents: Ints) -> Ints:
     """The top of each row's chain of parents, in log(length) passes; -1 for a row that leads into a cycle."""
-    tops = np.where(parents < 0, np.arange(len(parents), dtype=parents.dtype), parents)
-    climbing = np.flatnonzero(parents >= 0)
+    tops, climbing = np.arange(len(parents), dtype=parents.dtype), np.flatnonzero(parents >= 0)
+    tops[climbing] = parents[climbing]
     for _ in range(len(parents).bit_length() + 1):
         climbing = climbing[parents[tops[climbing]] >= 0]
         tops[climbing] = tops[tops[climbing]]

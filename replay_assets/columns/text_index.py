@@ -6,7 +6,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from replay_assets.columns.arrays import Ints, take_or_null, text_bytes, to_mask
-from replay_assets.columns.parallel import map_slices
+from replay_assets.columns.parallel import SLICE_ROWS, map_slices
 from replay_assets.columns.rows import follow, rows_of
 
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
@@ -18,11 +18,11 @@ class TextIndex:
     """Maps each distinct text to one of the rows that hold it: its code. A null or an absent text has the code -1.
 
     A table of slots settles most texts with array operations in threads, which Arrow's own hash table cannot use.
-    Every match is confirmed on the text itself; Arrow takes the texts that lost their slot to another.
+    Every match is confirmed on the text itself. Texts that lost their slot go to a smaller table, or to Arrow.
     """
 
-    def __init__(self, texts: pa.Array) -> None:
-        self._texts = texts
+    def __init__(self, texts: pa.Array, level: int = 0) -> None:
+        self._texts, self._mixer = texts, np.uint64(pow(int(_MIXER), level + 1, 2**64))
         self._slot_bits = min(max(3 * len(texts), 2).bit_length(), 30)
         self._owners = np.full(1 << self._slot_bits, -1, np.int32)
 
@@ -35,17 +35,22 @@ class TextIndex:
         slots = np.concatenate(list(map_slices(claim, len(texts))))
         self.codes: Ints = np.concatenate(list(map_slices(lambda rows: self._own(rows, slots[rows]), len(texts))))
         self._crowded_out = np.flatnonzero(self.codes == _TAKEN)
-        self._crowded_texts = texts.take(self._crowded_out)
-        self._settle(self.codes, texts)
+        crowded = texts.take(self._crowded_out)
+        is_many = SLICE_ROWS < len(crowded) < len(texts) // 2
+        self._rest = TextIndex(crowded, level + 1) if is_many else _ArrowIndex(crowded)
+        self.codes[self._crowded_out] = self._crowded_out[self._rest.codes]
 
     def find(self, needles: pa.Array) -> Ints:
         def probe(rows: slice) -> Ints:
             codes, valid = np.full(rows.stop - rows.start, -1, np.int32), to_mask(needles[rows].is_valid())
-            present = needles[rows].drop_null()
+            present = needles[rows] if valid.all() else needles[rows].drop_null()
             codes[valid] = self._confirm(present, self._owners.take(self._slots(present)))
             return codes
 
-        return self._settle(np.concatenate(list(map_slices(probe, len(needles)))), needles)
+        codes: Ints = np.concatenate(list(map_slices(probe, len(needles))))
+        open_rows = np.flatnonzero(codes == _TAKEN)
+        codes[open_rows] = follow(self._crowded_out, self._rest.find(needles.take(open_rows)))
+        return codes
 
     def _own(self, rows: slice, slots: Ints) -> Ints:
         owners = self._owners.take(slots)
@@ -58,14 +63,19 @@ class TextIndex:
         same = pc.equal(needles, take_or_null(self._texts, owners))
         return np.where(to_mask(same), owners, -1 - to_mask(same.is_valid()).view(np.int8))
 
-    def _settle(self, codes: Ints, needles: pa.Array) -> Ints:
-        open_rows = np.flatnonzero(codes == _TAKEN)
-        found = pc.index_in(needles.take(open_rows), self._crowded_texts).fill_null(-1)
-        codes[open_rows] = follow(self._crowded_out, found.to_numpy())
-        return codes
-
     def _slots(self, texts: pa.Array) -> Ints:
-        return (_hash_tails(texts) >> np.uint64(64 - self._slot_bits)).astype(np.int32)
+        hashes = _hash_tails(texts) * self._mixer
+        return (hashes >> np.uint64(64 - self._slot_bits)).astype(np.int32)
+
+
+class _ArrowIndex:
+    def __init__(self, texts: pa.Array) -> None:
+        self._texts = texts
+        self.codes = self.find(texts)
+
+    def find(self, needles: pa.Array) -> Ints:
+        codes: Ints = pc.index_in(needles, self._texts, skip_nulls=True).fill_null(-1).to_numpy()
+        return codes
 
 
 def possibly_repeated(texts: pa.Array) -> Ints:
@@ -93,4 +103,4 @@ def _hash_tails(texts: pa.Array) -> npt.NDArray[np.uint64]:
         hashes ^= words[: len(texts)]
         hashes *= _MIXER
         hashes ^= hashes >> np.uint64(32)
-    return hashes * _MIXER
+    return hashes

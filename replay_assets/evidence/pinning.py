@@ -1,6 +1,6 @@
 """Pinning an evidence file to its content."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -9,7 +9,6 @@ from typing import Protocol
 import pyarrow as pa
 import xxhash
 
-from replay_assets.columns.parallel import map_in_order
 from replay_assets.evidence.errors import EvidenceError
 from replay_assets.evidence.layout import MAX_FILE_BYTES
 
@@ -24,7 +23,7 @@ class ParsedBlocks(Protocol):
 
     def load(self, source: str, key: str) -> pa.Table | None: ...
 
-    def store(self, source: str, key: str, table: pa.Table) -> None: ...
+    def store(self, source: str, key: str, table: Callable[[], pa.Table]) -> None: ...
 
 
 @dataclass(frozen=True)
@@ -35,6 +34,7 @@ class EvidenceFile:
     size: int
     changed_ns: int
     digest: str
+    # The XXH128 of the file up to the end of each piece, which an append leaves as it is.
     pieces: tuple[bytes, ...] = field(default=(), repr=False)
     parsed: ParsedBlocks | None = field(default=None, compare=False, repr=False)
 
@@ -50,10 +50,6 @@ class EvidenceFile:
     def is_zipped(self) -> bool:
         with self.path.open("rb") as stream:
             return stream.read(len(_GZIP_MAGIC)) == _GZIP_MAGIC
-
-    def digest_through(self, piece: int) -> str:
-        """A hash of the file up to the end of this piece, which an append leaves as it is."""
-        return _joined(self.pieces[: piece + 1])
 
     def confirm_unchanged(self) -> None:
         """Results are stored under the digest, so what was read must be what was hashed."""
@@ -71,19 +67,12 @@ def _joined(pieces: Sequence[bytes]) -> str:
 
 
 def _piece_digests(path: Path, size: int) -> tuple[bytes, ...]:
-    def digest_piece(start: int) -> bytes:
-        digest = xxhash.xxh3_128()
-        for chunk in _chunks(path, start, min(PIECE_BYTES, size - start)):
-            digest.update(chunk)
-        return digest.digest()
-
-    return tuple(map_in_order(digest_piece, range(0, size, PIECE_BYTES)))
-
-
-def _chunks(path: Path, start: int, length: int) -> Iterator[memoryview]:
-    buffer = memoryview(bytearray(_READ_BYTES))
+    digest, buffer, found = xxhash.xxh3_128(), memoryview(bytearray(_READ_BYTES)), []
     with path.open("rb", buffering=0) as stream:
-        stream.seek(start)
-        while length and (count := stream.readinto(buffer[:length])):
-            length -= count
-            yield buffer[:count]
+        for start in range(0, size, PIECE_BYTES):
+            length = min(PIECE_BYTES, size - start)
+            while length and (count := stream.readinto(buffer[:length])):
+                length -= count
+                digest.update(buffer[:count])
+            found.append(digest.digest())
+    return tuple(found)

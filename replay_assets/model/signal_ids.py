@@ -5,23 +5,21 @@ import pyarrow as pa
 
 from replay_assets.columns.arrays import TEXT, Ints, join_text, to_arrow
 from replay_assets.columns.digests import hex_digests
+from replay_assets.columns.parallel import slices
 from replay_assets.model.evidence import RULE_FIELD
 from replay_assets.model.id_rule import as_uuid
 from replay_assets.model.settings import Policy
 
 
-def rule_columns(signals: pd.DataFrame, policy: Policy) -> list[str]:
-    return [RULE_FIELD + name if RULE_FIELD + name in signals else name for name in policy.id_rule.fields]
-
-
 class SignalIds:
     def __init__(self, signals: pd.DataFrame, policy: Policy) -> None:
         self._rule = policy.id_rule
-        names = rule_columns(signals, policy)
+        names = [RULE_FIELD + name if RULE_FIELD + name in signals else name for name in self._rule.fields]
         self._columns = [to_arrow(signals[name]) if name in signals else pa.nulls(len(signals), TEXT) for name in names]
 
     def at(self, rows: Ints) -> pa.Array:
         rule = self._rule
-        joined = join_text(*(column.take(rows) for column in self._columns), separator=rule.sep)
-        ids = hex_digests(joined, rule.hash, rule.hex_len, rule.prefix)
+        parts = (rows[part] for part in slices(len(rows)))
+        texts = (join_text(*(column.take(part) for column in self._columns), separator=rule.sep) for part in parts)
+        ids = hex_digests(texts, len(rows), rule.hash, rule.hex_len, rule.prefix)
         return pa.array(map(as_uuid, ids.to_pylist()), TEXT) if rule.uuid else ids

@@ -8,7 +8,7 @@ import pandas as pd
 
 from replay_assets.columns.arrays import Ints, is_one_of
 from replay_assets.columns.parallel import map_slices
-from replay_assets.columns.rows import group_starts, rows_of
+from replay_assets.columns.rows import group_starts, only_where, rows_of
 
 # Stands for a missing offset in an array of integers.
 NO_OFFSET = np.iinfo(np.int64).min
@@ -58,9 +58,7 @@ class Streams:
 
     def references(self, signals: pd.DataFrame) -> Ints:
         """The row that each cancel or replace refers to; -1 for none."""
-        return np.where(
-            is_one_of(signals["intent"], ["cancel", "replace"]), self.rows(signals, "ref_offset"), np.int32(-1)
-        )
+        return only_where(is_one_of(signals["intent"], ["cancel", "replace"]), self.rows(signals, "ref_offset"))
 
     def rows(self, table: pd.DataFrame, column: str = "offset") -> Ints:
         """The signal that each row of a table names by its stream and this column; -1 for none."""

@@ -1,7 +1,7 @@
 """One incident, opened for one run."""
 
 from collections.abc import Callable, Collection, Iterator
-from concurrent.futures import ThreadPoolExecutor, wait
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack, closing, contextmanager, suppress
 from datetime import UTC, datetime
 from functools import cached_property
@@ -13,14 +13,14 @@ import pandas as pd
 
 from replay_assets.analysis.checks import Check, check_unwinds
 from replay_assets.analysis.exposure import money_at_risk
-from replay_assets.analysis.ids import Ids
+from replay_assets.analysis.ids import Ids, derive_ids
+from replay_assets.columns.parallel import map_in_order
 from replay_assets.columns.printable import printable_lines
 from replay_assets.evidence.errors import EvidenceError
 from replay_assets.evidence.pinning import EvidenceFile
 from replay_assets.evidence.survey import Survey
 from replay_assets.evidence.tables.signals import are_signals_stated
 from replay_assets.orchestration.catalog import REPORTS, STEPS, inputs_of, with_upstream
-from replay_assets.orchestration.early_ids import start_ids
 from replay_assets.orchestration.publishing import published_incident_id
 from replay_assets.orchestration.steps import CIRCUMSTANCES, EVIDENCE, GIVEN, SourceStep
 from replay_assets.progress import PLAN_IS_READY, WAITING
@@ -34,6 +34,7 @@ from replay_assets.store.storage import StateFolder
 from replay_assets.store.versions import code_version, combine
 
 SIGNALS, BOOK, CHECKS, IDS, PLAN_REPORT, PAGE = "signals", "book", "checks", "ids", "actions.csv", "incident.html"
+SIGNAL_LOG = "signals.jsonl"
 # The checks that need a slow step, and so are not among `checks`.
 LATER_CHECKS = {"unwinds_match_excess": BOOK, "deterministic_ids_are_unique": IDS}
 
@@ -78,7 +79,7 @@ class Workspace:
         self._failures: dict[str, Exception] = {}
         self._evidence = ""
         self._expects_ids = False
-        self._pending_ids: Callable[[], Ids] | None = None
+        self._pending_ids: Future[Ids] | None = None
 
     def __enter__(self) -> Self:
         if not (survey := Survey.of(self.incident)).paths and not self._state.path.is_dir():
@@ -96,6 +97,7 @@ class Workspace:
             self._state.clear_scratch()
             self.reports = ReportFolder(self.out, self._state, REPORTS, self._is_current, self.survey.paths)
             self._blocks = stack.enter_context(closing(BlockStore(self._state)))
+            self._beside = stack.enter_context(ThreadPoolExecutor(1))
             # Before a report is replaced, since the record of what was published may need the old events.
             self._published_id = published_incident_id(self.out)
             with suppress(OSError):
@@ -116,6 +118,9 @@ class Workspace:
 
     def key(self, name: str) -> str:
         """Stands for the code and the evidence behind a step."""
+        if name == SIGNALS and are_signals_stated(self.value(SIGNAL_LOG), self.value("messages")):
+            # Later messages and reports do not change them.
+            return combine(self.key(SIGNAL_LOG), *map(str, self.value(SIGNALS)["stream"].cat.categories))
         if name not in self._keys:
             given = (self._given_key(name, parameter) for parameter in STEPS[name].parameters if parameter in EVIDENCE)
             self._keys[name] = combine(code_version(), name, *given, *map(self.key, inputs_of(name)))
@@ -125,8 +130,8 @@ class Workspace:
         if name not in self.results:
             with self._attempt(name):
                 self.results[name] = self._read_source(name) if name in _SOURCES else self._compute(name)
-                if name == SIGNALS and self._expects_ids:
-                    self._start_ids()
+                if name == SIGNALS:
+                    self._start_beside_the_book()
         return self.results[name]
 
     def write_report(self, name: str) -> Written:
@@ -170,7 +175,8 @@ class Workspace:
         """Once, so that all steps of a run see the same content."""
         if self.survey.problems:
             raise self.survey.error()
-        return {path: EvidenceFile.pin(path, self._blocks) for path in self.survey.paths}
+        pinned = map_in_order(lambda path: EvidenceFile.pin(path, self._blocks), self.survey.paths)
+        return {file.path: file for file in pinned}
 
     @contextmanager
     def _attempt(self, name: str) -> Iterator[None]:
@@ -217,15 +223,20 @@ class Workspace:
                         refusals.setdefault(str(error), error)
             raise EvidenceError.of_all(list(refusals.values())) from None
 
-    def _start_ids(self) -> Callable[[], Ids]:
-        if self._pending_ids:
-            return self._pending_ids
-        signals, key = self.value(SIGNALS), self.key(IDS)
-        # Only new signals change the IDs of stated ones.
-        if are_signals_stated(self.value("signals.jsonl"), self.value("messages")):
-            key = combine(self.key("signals.jsonl"), *map(str, signals["stream"].cat.categories))
-        self._pending_ids = start_ids(signals, self.value("policy.json"), self._blocks, key, self._opened)
-        return self._pending_ids
+    def _start_beside_the_book(self) -> None:
+        """From here on the steps leave a core idle."""
+        self._blocks.start_writing()
+        if self._expects_ids:
+            self._pending_ids = self._beside.submit(self._stored_ids, self.key(IDS))
+
+    def _stored_ids(self, key: str) -> Ids:
+        """Hashing each signal is the slowest finding of a large day."""
+        if (table := self._blocks.load(IDS, key)) is not None:
+            return Ids.from_table(table)
+        ids = derive_ids(self.value(SIGNALS), self.value("policy.json"))
+        self._blocks.store(IDS, key, ids.as_table)
+        self._blocks.start_writing()
+        return ids
 
     def _compute(self, name: str) -> Any:
         step = STEPS[name]
@@ -234,8 +245,7 @@ class Workspace:
         if given.get("files", True):
             self._progress(f"{'reading' if name in _SOURCES else 'making'} {name}")
         if name == IDS:
-            wait_for_ids = self._start_ids()
-            return wait_for_ids()
+            return self._pending_ids.result() if self._pending_ids else self._stored_ids(self.key(IDS))
         return step.compute(**inputs, **given)
 
     def _given(self, name: str, parameter: str) -> Any:

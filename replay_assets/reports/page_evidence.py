@@ -5,8 +5,6 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-import xxhash
-
 from replay_assets.columns.parallel import map_in_order
 from replay_assets.evidence.pinning import EvidenceFile
 from replay_assets.model.provenance import Provenance
@@ -37,10 +35,11 @@ def evidence_grid(files: Sequence[EvidenceFile], provenance: Provenance) -> Grid
 
 
 def _hash(file: EvidenceFile) -> object:
-    is_small = file.size <= MAX_SHA256_BYTES
-    digest = hashlib.sha256() if is_small else xxhash.xxh3_128()
+    if file.size > MAX_SHA256_BYTES:
+        return say("page.xxh128", digits=file.pieces[-1].hex())
+    digest = hashlib.sha256()
     with file.path.open("rb") as stream:
         for start in range(0, file.size, _READ_BYTES):
             digest.update(stream.read(min(_READ_BYTES, file.size - start)))
     file.confirm_unchanged()
-    return say("page.sha256" if is_small else "page.xxh128", digits=digest.hexdigest())
+    return say("page.sha256", digits=digest.hexdigest())

@@ -11,18 +11,19 @@ import pyarrow as pa
 import pytest
 
 from replay_assets.analysis.worth import with_notional
-from replay_assets.columns import parallel
+from replay_assets.columns import digests, parallel, text_index
 from replay_assets.columns.amounts import plain
-from replay_assets.columns.arrays import TEXT
-from replay_assets.columns.digests import hex_digests
+from replay_assets.columns.arrays import TEXT, compacted, joined, to_series
 from replay_assets.columns.rows import roots, rows_of
 from replay_assets.columns.text_index import TextIndex
 from replay_assets.model.money import Valuation, total
+from replay_assets.model.table import texts
 
 
 @pytest.mark.parametrize("seed", range(20))
 def test_text_index_gives_equal_codes_to_equal_texts_only(seed, monkeypatch):
     monkeypatch.setattr(parallel, "SLICE_ROWS", 37)
+    monkeypatch.setattr(text_index, "SLICE_ROWS", 2)
     rng = random.Random(seed)
     # A long shared ending gives many texts the same hash.
     ending = rng.choice(["", "é", "x" * 40])
@@ -65,11 +66,31 @@ def test_plain_numbers(number, text):
 
 
 @pytest.mark.parametrize("algorithm", sorted(hashlib.algorithms_guaranteed))
-def test_digests_match_hashlib(algorithm):
-    texts = ["", "a|1", "한글"]
+@pytest.mark.parametrize("own_process_from", [1, 1000])
+def test_digests_match_hashlib(algorithm, own_process_from, monkeypatch):
+    monkeypatch.setattr(digests, "OWN_PROCESS_FROM_TEXTS", own_process_from)
+    texts = ["", "a|1\n\0ÿ", "한글" * 30_000]
     states = [hashlib.new(algorithm, text.encode()) for text in texts]
     expected = ["é" + (state.hexdigest() if state.digest_size else state.hexdigest(8))[:15] for state in states]
-    assert hex_digests(pa.array(texts, TEXT), algorithm, 15, "é").to_pylist() == expected
+    batches = [pa.array(texts[:1], TEXT), pa.array(texts, TEXT)[1:]]
+    assert digests.hex_digests(batches, 3, algorithm, 15, "é").to_pylist() == expected
+
+
+def test_a_hashing_process_that_fails_is_reported(monkeypatch):
+    monkeypatch.setattr(digests, "OWN_PROCESS_FROM_TEXTS", 1)
+    with pytest.raises(ChildProcessError, match="ended with status 1"):
+        digests.hex_digests([pa.array(["a" * 10**6], TEXT)], 1, "no such hash", 16)
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_labels_keep_their_values_when_joined_and_cut(seed):
+    rng = random.Random(seed)
+    parts = [[rng.choice([None, str(rng.randrange(400))]) for _ in range(rng.randrange(300))] for _ in range(4)]
+    whole = joined([pa.array(part, TEXT).dictionary_encode() for part in parts])
+    cells, start = [cell for part in parts for cell in part], rng.randrange(len(whole))
+    cut = compacted(whole[start:])
+    assert texts(to_series(cut)) == cells[start:]
+    assert sorted(cut.dictionary.to_pylist()) == sorted(set(cells[start:]) - {None})
 
 
 @pytest.mark.parametrize("seed", range(20))

@@ -39,7 +39,7 @@ def test_late_acks_redo_only_what_depends_on_them(basic):
     run(basic)
     deliver()
     reused = run(basic).reused
-    assert reused >= {"crash.txt"}
+    assert reused >= {"crash.txt", "clordid.csv"}
     assert not reused & {"dup.csv", "actions.csv"}
     assert on_disk(basic) | {"incident.html": ""} == reports_for(basic) | {"incident.html": ""}
     assert run(basic).reused == set(REPORTS)

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from replay_assets.columns.arrays import Ints, Mask
-from replay_assets.columns.rows import group_starts, rows_of
+from replay_assets.columns.rows import group_starts
 from replay_assets.model.sides import signs
 
 
@@ -50,15 +50,6 @@ def signal_keys(*frames: pd.DataFrame) -> list[Ints]:
         return np.where(has(frame, "offset"), keys, -1) if frame["offset"].hasnans else keys
 
     return list(map(keys_of, frames, numbers))
-
-
-def sharing_a_key(keys: Ints) -> Ints:
-    """The rows whose key another row has too. They are usually few."""
-    ascending = np.sort(keys, kind="stable")
-    again = ascending[1:][ascending[1:] == ascending[:-1]]
-    shared = again[group_starts(again) & (again >= 0)]
-    rows = np.flatnonzero((keys >= shared[0]) & (keys <= shared[-1])) if len(shared) else shared
-    return rows[rows_of(keys[rows], shared) >= 0]
 
 
 def numbered(*columns: Ints | Mask) -> Ints:

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from replay_assets.columns.arrays import Ints
-from replay_assets.columns.rows import group_starts
+from replay_assets.columns.rows import group_starts, sharing_a_key
 from replay_assets.evidence.pairing.keys import (
     codes,
     first_alike,
@@ -14,7 +14,6 @@ from replay_assets.evidence.pairing.keys import (
     offsets,
     optional,
     previous_alike,
-    sharing_a_key,
     signal_keys,
 )
 

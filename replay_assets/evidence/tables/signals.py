@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from replay_assets.columns.arrays import Ints, labels, pick
+from replay_assets.columns.arrays import Ints, is_one_of, labels, pick
 from replay_assets.columns.rows import group_starts, roots, rows_of
 from replay_assets.evidence.pairing.keys import has, offsets, optional, signal_keys
 from replay_assets.evidence.tables.messages import has_own_offsets
@@ -63,7 +63,7 @@ def _one_per_offset(signals: pd.DataFrame) -> pd.DataFrame:
 
 
 def _refuse_cycles(signals: pd.DataFrame) -> None:
-    refers = signals["intent"].isin(["cancel", "replace"]).to_numpy() & has(signals, "ref_offset")
+    refers = is_one_of(signals["intent"], ["cancel", "replace"]) & has(signals, "ref_offset")
     # A cycle needs a reference that does not point back.
     if not (refers & (offsets(signals, "ref_offset") >= offsets(signals))).any():
         return

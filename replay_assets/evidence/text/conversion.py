@@ -18,6 +18,7 @@ from replay_assets.evidence.text.values import BadValueError, UnknownWordsError
 class Seen(BaseModel):
     """What a block showed apart from its rows. It is stored with them."""
 
+    rows: int = 0
     written_names: Sequence[str] = ()
     torn_lines: Sequence[int] = ()
     open_field: str | None = None
@@ -34,7 +35,12 @@ class Seen(BaseModel):
 def convert(path: Path, records: Records, fields: Sequence[Field], names: Names) -> tuple[Columns, Seen]:
     """A field without any value has no column. All fields are tried, so that their problems show at once."""
     columns = {"line": records.lines.cast(pa.int32())}
-    seen = Seen(written_names=records.written_names, torn_lines=records.torn_lines, open_field=records.open_field)
+    seen = Seen(
+        rows=len(records.lines),
+        written_names=records.written_names,
+        torn_lines=records.torn_lines,
+        open_field=records.open_field,
+    )
     errors: dict[str, EvidenceError] = {}
     for field in fields:
         if (cells := _cells_of(field, records, columns, names)) is None:

@@ -28,8 +28,9 @@ from replay_assets.evidence.text.fields import Columns, Names, Records
 from replay_assets.evidence.text.json_objects import is_torn, line_by_line
 from replay_assets.model.id_rule import normal_name
 
-# Keys as written between their quotes, each with the form of a value that it has.
-Shape: TypeAlias = frozenset[tuple[bytes, str]]
+# Keys as written between their quotes, each with the form of a value that it has. They are in the order in which
+# they were met, since the parser finds a key sooner where it expects it.
+Shape: TypeAlias = dict[tuple[bytes, str], None]
 
 _CHARACTERS = rb'(?:[^"\\\n]|\\.)*'
 _NUMBER = rb"-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][-+]?\d+)?"
@@ -62,7 +63,7 @@ _TRUSTED_DECIMALS = Decimal(10**15)
 class JsonLines:
     def __init__(self, file: EvidenceFile, names: Names) -> None:
         self._file, self._names = file, names
-        self._learned: Shape = frozenset()
+        self._learned: Shape = {}
 
     def blocks(self, place: Place) -> Iterator[tuple[Block, Place | None]]:
         return read_blocks(self._file, place)
@@ -73,7 +74,7 @@ class JsonLines:
             records = self.parse(block.part(0, last))
             return replace(records, torn_lines=[*records.torn_lines, block.first_line + last])
         sample = _shape_of(block.data[:_SAMPLED_BYTES].to_pybytes().split(b"\n")[:-1])
-        expected = self._learned | sample if len(self._learned | sample) <= _MOST_KEYS else frozenset()
+        expected = sample | self._learned if len(sample | self._learned) <= _MOST_KEYS else {}
         if all(form != "nested" for _, form in expected):
             with suppress(pa.ArrowException):
                 return self._read(block, expected, is_guess=True)
@@ -88,7 +89,7 @@ class JsonLines:
     def _read(self, block: Block, shape: Shape, *, is_guess: bool) -> Records:
         """A guess is proved by the parser, which then knows every key and fails at any other."""
         forms: dict[str, set[str]] = {}
-        for key, form in sorted(shape):
+        for key, form in shape:
             forms.setdefault(_key_text(key), set()).update({form} - {"null"})
         paths = {path: name for path, name in self._paths(forms) if not self._is_the_firms(name, forms[path[-1]])}
         types = {path: _type(forms[path[-1]], self._names.fields[name].is_numeric) for path, name in paths.items()}
@@ -142,7 +143,7 @@ class JsonLines:
 
 def _shape_of(lines: Iterable[bytes]) -> Shape:
     pairs = (pair for line in lines for pair in _PAIR.finditer(line))
-    return frozenset((pair[1], pair.lastgroup) for pair in pairs if pair.lastgroup)
+    return dict.fromkeys((pair[1], pair.lastgroup) for pair in pairs if pair.lastgroup)
 
 
 def _key_text(key: bytes) -> str:

@@ -1,0 +1,138 @@
+"""One log file as typed columns. Only the blocks that no earlier run has stored are parsed."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import pyarrow as pa
+from pydantic import TypeAdapter
+
+from replay_assets.columns.arrays import compacted, in_one_piece, joined
+from replay_assets.columns.parallel import map_in_order
+from replay_assets.evidence.layout import format_of
+from replay_assets.evidence.pinning import EvidenceFile
+from replay_assets.evidence.text import documents
+from replay_assets.evidence.text.blocks import Block, Place
+from replay_assets.evidence.text.conversion import Seen, convert
+from replay_assets.evidence.text.delimited import Delimited
+from replay_assets.evidence.text.fields import Columns, Field, Names, Records
+from replay_assets.evidence.text.json_lines import JsonLines
+
+_DOCUMENTS = {"json": documents.json_records, "parquet": documents.parquet_records, "xlsx": documents.sheet_records}
+_LINES: dict[str | None, type[JsonLines | Delimited]] = {"jsonl": JsonLines, "ndjson": JsonLines}
+# A smaller file is parsed sooner than stored.
+STORED_FROM_BYTES = 1 << 20
+_SEEN = TypeAdapter(list[Seen])
+
+
+@dataclass(frozen=True)
+class Parsed:
+    """Consecutive blocks: their columns, and what each showed."""
+
+    columns: Columns
+    blocks: list[Seen]
+
+    @classmethod
+    def of_block(cls, columns: Columns, seen: Seen) -> "Parsed":
+        return cls(columns, [seen])
+
+    @classmethod
+    def join(cls, parts: Sequence["Parsed"]) -> "Parsed":
+        """It empties the parts column by column, so that the table is never in memory twice."""
+        lengths = [part.rows for part in parts]
+
+        def column(name: str) -> pa.Array:
+            kind = next(part.columns[name].type for part in parts if name in part.columns)
+            pieces = zip((part.columns.pop(name, None) for part in parts), lengths, strict=True)
+            return joined([pa.nulls(length, kind) if piece is None else piece for piece, length in pieces])
+
+        if len(parts) < 2:
+            return parts[0] if parts else cls({"line": pa.array([], pa.int32())}, [])
+        names = list(dict.fromkeys(name for part in parts for name in part.columns))
+        columns = dict(zip(names, map_in_order(column, names), strict=True))
+        return cls(columns, [seen for part in parts for seen in part.blocks])
+
+    @classmethod
+    def from_table(cls, table: pa.Table) -> "Parsed":
+        columns = {name: in_one_piece(table[name]) for name in table.column_names}
+        return cls(columns, _SEEN.validate_json(table.schema.metadata[b"seen"]))
+
+    @property
+    def rows(self) -> int:
+        return sum(seen.rows for seen in self.blocks)
+
+
+@dataclass(frozen=True)
+class Parser:
+    file: EvidenceFile
+    fields: Sequence[Field]
+    names: Names
+    # All that a block's table depends on, apart from the file and the code
+    settings: str
+
+    def parse(self) -> Parsed:
+        stored, place = self._stored()
+        fresh = [] if place is None else list(self._parsed(place))
+        self.file.confirm_unchanged()
+        whole = Parsed.join([*stored, *fresh])
+        if self.file.parsed and self.file.size >= STORED_FROM_BYTES:
+            first, end = len(whole.blocks) - len(fresh), len(whole.blocks)
+            # The last block is stored apart, since an append changes no other.
+            last = max(end - 1, first) if self._can_resume else first
+            for blocks in filter(None, (range(first, last), range(last, end))):
+                self.file.parsed.store(self.names.file_name, self._key(blocks), partial(_table, whole, blocks))
+        return whole
+
+    @property
+    def _format(self) -> str | None:
+        return format_of(self.file.path.name)
+
+    @property
+    def _can_resume(self) -> bool:
+        return not self.file.is_zipped and self._format not in _DOCUMENTS
+
+    def _key(self, blocks: range) -> str:
+        """Blocks depend on the file up to their own end, and on whether more follows."""
+        goes_on = self._can_resume and blocks.stop < len(self.file.pieces)
+        content = self.file.pieces[blocks[-1]].hex() if goes_on else f"all of {self.file.digest}"
+        return f"{self.settings} {self._format} {blocks.start} {content}"
+
+    def _stored(self) -> tuple[list[Parsed], Place | None]:
+        """The first blocks, as far as they are stored, and the place from which to parse."""
+        parts: list[Parsed] = []
+        place: Place | None = Place()
+        while place and (part := self._stored_from(place.piece)):
+            parts.append(part)
+            place = part.blocks[-1].following
+        return parts, place
+
+    def _stored_from(self, first: int) -> Parsed | None:
+        if not (store := self.file.parsed):
+            return None
+        keys = (self._key(range(first, stop)) for stop in range(len(self.file.pieces), first, -1))
+        tables = (store.load(self.names.file_name, key) for key in keys)
+        return next((Parsed.from_table(table) for table in tables if table is not None), None)
+
+    def _parsed(self, place: Place) -> Iterator[Parsed]:
+        if self._format in _DOCUMENTS:
+            return map_in_order(self._convert, _DOCUMENTS[self._format](self.file, self.names))
+        reader = _LINES.get(self._format, Delimited)(self.file, self.names)
+
+        def parse(cut: tuple[Block, Place | None]) -> Parsed:
+            part = self._convert(reader.parse(cut[0]))
+            part.blocks[0].following = cut[1]
+            return part
+
+        return map_in_order(parse, reader.blocks(place))
+
+    def _convert(self, records: Records) -> Parsed:
+        return Parsed.of_block(*convert(self.file.path, records, self.fields, self.names))
+
+
+def _table(whole: Parsed, blocks: range) -> pa.Table:
+    """With no trace of the other blocks, which may change."""
+    seen = whole.blocks[blocks.start : blocks.stop]
+    start, rows = (sum(each.rows for each in part) for part in (whole.blocks[: blocks.start], seen))
+    columns = {name: column.slice(start, rows) for name, column in whole.columns.items()}
+    given = {name: compacted(column) for name, column in columns.items() if column.null_count < rows or name == "line"}
+    return pa.table(given, metadata={"seen": _SEEN.dump_json(seen)})
