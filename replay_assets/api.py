@@ -33,6 +33,7 @@ def analyze(
         raise UsageError(f"{unknown} is not a report; choose from: {', '.join(REPORTS)}")
     with Workspace(Path(incident), None if out is None else Path(out), progress) as workspace:
         workspace.expect(reports)
-        with workspace.reading_ahead():
-            from replay_assets.orchestration.in_process import materialize
+        # Only now, so that the evidence is read meanwhile.
+        from replay_assets.orchestration.in_process import materialize
+
         return materialize(workspace, reports, publish and "events.jsonl" in reports)

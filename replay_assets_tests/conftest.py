@@ -22,3 +22,8 @@ def story(tmp_path):
 def basic(tmp_path):
     """A copy of the `basic` incident, in a root folder of its own."""
     return copy_case("basic", tmp_path / "incidents/basic")
+
+
+@pytest.fixture
+def reuse_even_in_a_small_book(monkeypatch):
+    monkeypatch.setattr("replay_assets.book.reuse.REUSED_FROM_FAMILIES", 1)

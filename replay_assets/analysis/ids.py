@@ -13,6 +13,7 @@ from replay_assets.columns.arrays import TEXT, to_arrow, to_frame, to_series
 from replay_assets.columns.parallel import map_in_order, slices
 from replay_assets.columns.text_index import possibly_repeated
 from replay_assets.model.settings import Policy
+from replay_assets.model.shelf import Shelf
 from replay_assets.model.signal_ids import SignalIds
 
 _PLACE = ["line", "stream", "offset"]
@@ -37,8 +38,17 @@ class Ids:
         return pa.table({"clordid": to_arrow(self.clordid)}, metadata={"check": json.dumps(asdict(self.check))})
 
 
-def derive_ids(signals: pd.DataFrame, policy_json: Policy) -> Ids:
-    rule, is_order = SignalIds(signals, policy_json), (signals["intent"] != "hold").to_numpy()
+def derive_ids(signals: pd.DataFrame, policy_json: Policy, shelf: Shelf, key: str) -> Ids:
+    """Hashing each signal is the slowest finding of a large day, so it is kept."""
+    if (table := shelf.load(key)) is not None:
+        return Ids.from_table(table)
+    ids = _hashed(signals, policy_json)
+    shelf.store(key, ids.as_table)
+    return ids
+
+
+def _hashed(signals: pd.DataFrame, policy: Policy) -> Ids:
+    rule, is_order = SignalIds(signals, policy), (signals["intent"] != "hold").to_numpy()
 
     def ids_of(rows: slice) -> pa.Array:
         ids = rule.at(rows.start + np.flatnonzero(is_order[rows]))

@@ -2,14 +2,17 @@
 
 import pandas as pd
 
+from replay_assets.columns.arrays import compacted, to_arrow, to_series
 from replay_assets.model.money import Valuation
 from replay_assets.model.table import decimals, texts
 
 
 def with_notional(orders: pd.DataFrame, limit_column: str, valuation: Valuation) -> pd.DataFrame:
     """Adds `notional` and `currency`. A stop without a limit is valued at its stop price."""
-    terms = orders.reindex(columns=["symbol", "instrument", "currency", "qty", limit_column, "stop_px"])
-    # By codes: grouping by the columns would pay for all of their categories.
+    names = ["symbol", "instrument", "currency", "qty", limit_column, "stop_px"]
+    # A few rows of a large table should not pay for all of its categories.
+    given = {name: to_series(compacted(to_arrow(orders[name]).dictionary_encode())) for name in names if name in orders}
+    terms = pd.DataFrame(given).reindex(columns=names)
     codes = pd.DataFrame({name: terms[name].astype("category").cat.codes for name in terms})
     kinds = codes.groupby(list(codes), sort=False).ngroup().to_numpy()
     distinct = terms[~codes.duplicated()]

@@ -59,7 +59,9 @@ def _answer(copy: Copy, entry: Entry, setting: Setting) -> None:
         later = (fill for fill in copy.fills.standing if fill.report and _follows(fill.time, entry, setting))
         total = None if entry.qty is None else entry.qty + sum(fill.qty for fill in later)
         if total is not None and total > copy.fills.total:
-            copy.fills.infer(total, entry.price, copy.price, copy.heard_at, max(setting.as_of, entry.recorded_at or 0))
+            copy.fills.infer(
+                total, entry.price, copy.price, copy.heard_at, max(setting.present.time(), entry.recorded_at or 0)
+            )
         elif total is not None and entry.reason == Reason.FILLS_UNKNOWN:
             copy.fills.lower_to(total)
         copy.stated_fee = max(copy.stated_fee, entry.fee or ZERO)

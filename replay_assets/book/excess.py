@@ -91,7 +91,7 @@ class Excess:
         if not (qty or queries or (busts and len(order.copies) > 1) or journal.entries(*ids)):
             return None
         parts = list(last_fills(order.copies, qty))[::-1]
-        since = min([*busts, *(fill.since for _, fill, _ in parts)], default=review.setting.as_of)
+        since = min([*busts, *(fill.since for _, fill, _ in parts)], default=review.setting.present.time())
         fills = [_excess_fill(review, *part) for part in parts]
         return cls(review, ids, [Lot.of(*part) for part in parts], since, fills, is_in_doubt, queries)
 

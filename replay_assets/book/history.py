@@ -8,7 +8,6 @@ from decimal import Decimal
 from replay_assets.book import action_ids
 from replay_assets.book.copies import Copy
 from replay_assets.book.fills import Fill
-from replay_assets.book.limits import NIGHT, SECOND, TRADING_DAY
 from replay_assets.book.orders import Order, Sent
 from replay_assets.book.setting import Setting
 from replay_assets.book.shared_ids import fits, is_verdict_on
@@ -45,7 +44,7 @@ def _timeline(order: Order, setting: Setting) -> Iterator[tuple[int, int, int, S
         if answer is None:
             yield message.sent_at, -1, number, message, None, True
         for row, report in message.events:
-            time = report.time or (message.sent_at if is_verdict_on(report, message) else setting.as_of)
+            time = report.time or (message.sent_at if is_verdict_on(report, message) else setting.present.time())
             yield time, row if report.time or report is not answer else -1, number, message, report, report is answer
 
 
@@ -206,13 +205,7 @@ def _apply_what_was_said_of_all(copy: Copy, setting: Setting) -> None:
     elif not copy.doubt and (
         mass_cancels
         or any((report.time or 0) > copy.heard_at and fits(report, new) for report in setting.disconnects)
-        or (copy.tif == "day" and _is_an_earlier_day(copy.heard_at, setting))
+        or (copy.tif == "day" and setting.present.is_a_later_day_than(copy.heard_at))
         or copy.tif in _NEVER_REST
     ):
         copy.doubt = (Reason.MAY_HAVE_ENDED, new)
-
-
-def _is_an_earlier_day(time: int, setting: Setting) -> bool:
-    """A session may run past midnight, so another date counts only after a night's silence."""
-    silence, day = setting.as_of - time, 86400 * SECOND
-    return silence > TRADING_DAY or (silence > NIGHT and time // day != setting.as_of // day)

@@ -14,6 +14,7 @@ from replay_assets.book.manual import ManualOrders
 from replay_assets.book.orders import Order, Tables
 from replay_assets.book.outcomes import outcomes, overdone
 from replay_assets.book.queries import is_understood, queries
+from replay_assets.book.reuse import Planned, Reuse
 from replay_assets.book.review import Review
 from replay_assets.book.sends import adopt_manual_sends, is_lost, sends
 from replay_assets.book.setting import Setting
@@ -27,6 +28,7 @@ from replay_assets.model.findings import BOOK, EXCESS_FILLS, OUTCOME, PLAN, Acti
 from replay_assets.model.money import ZERO, Valuation
 from replay_assets.model.provenance import Provenance
 from replay_assets.model.settings import Policy
+from replay_assets.model.shelf import Shelf
 from replay_assets.model.signal_ids import SignalIds
 from replay_assets.model.table import Row, Table
 
@@ -43,6 +45,7 @@ def keep_book(
     valuation: Valuation,
     policy_json: Policy,
     recovery_csv: pd.DataFrame,
+    shelf: Shelf | None = None,
 ) -> Book:
     is_touched = touched_messages(messages, links)
     spans, pruned_through = run_spans(messages), provenance.pruned_through
@@ -53,9 +56,13 @@ def keep_book(
     tables = Tables(
         signals, messages, on_senders_clock(venue_events, links.clock_leads), links, is_passed_over, is_touched
     )
-    planner = _Planner(survey_setting(tables, spans, provenance, valuation, policy_json.id_rule, recovery_csv))
+    setting = survey_setting(tables, spans, provenance, valuation, policy_json.id_rule, recovery_csv)
+    planner = _Planner(setting)
+    reuse = Reuse(
+        tables, touched_families(messages, links, is_touched, is_passed_over), setting, provenance.as_of, shelf
+    )
     with localcontext(EXACT):
-        lost = planner.take(tables.orders(touched_families(messages, links, is_touched, is_passed_over)))
+        lost = planner.take(tables.orders(reuse.to_redo), reuse)
         rows = np.array([order.wishes[0].row for order in lost], np.int64)
         send_ids = SignalIds(signals, policy_json).at(rows).to_pylist() if lost else []
         planner.finish(dict(zip(lost, send_ids, strict=True)), tables, crash, recovery_csv)
@@ -69,10 +76,9 @@ def keep_book(
 class _Rows(Generic[Row]):
     """Collects rows into frames as they come, since a whole day replayed has millions."""
 
-    def __init__(self, table: Table[Row]) -> None:
-        self._table = table
+    def __init__(self, table: Table[Row], *first: pd.DataFrame) -> None:
+        self._table, self._frames = table, list(first)
         self._rows: list[Row] = []
-        self._frames: list[pd.DataFrame] = []
 
     def add(self, rows: Iterable[Row]) -> None:
         self._rows += rows
@@ -90,14 +96,21 @@ class _Planner:
         self._steps, self._entries = _Rows(PLAN), _Rows(BOOK)
         self._excesses: list[Excess] = []
 
-    def take(self, orders: Iterable[Order]) -> list[Order]:
+    def take(self, orders: Iterable[Order], reuse: Reuse) -> list[Order]:
         """Plans for each touched order. Gives back the lost ones, which must wait for the manual orders."""
-        lost = []
+        lost, holds_until = [], dict[int, int]()
         for order in orders:
             if is_lost(order):
                 lost.append(order)
             elif order.is_touched:
                 self._plan(Review.of(order, self._setting))
+            until = self._setting.present.answers_hold_until()
+            holds_until[order.family] = min(until, holds_until.get(order.family, until))
+        # What becomes of these depends on other orders.
+        for order in (*lost, *(excess.review.order for excess in self._excesses)):
+            holds_until.pop(order.family, None)
+        planned = reuse.completed(Planned(self._steps.frame(), self._entries.frame()), holds_until)
+        self._steps, self._entries = _Rows(PLAN, planned.steps), _Rows(BOOK, planned.entries)
         return lost
 
     def finish(self, lost: dict[Order, str], tables: Tables, crash: Crash, recovery: pd.DataFrame) -> None:
@@ -164,7 +177,7 @@ class _Planner:
         return ManualOrders.select(
             tables,
             crash.crashed_at,
-            self._setting.as_of,
+            self._setting.present.time(),
             symbols={
                 *(excess.review.place["symbol"] for excess in self._excesses),
                 *(o.wishes[0].symbol for o in lost),

@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 
 from replay_assets.book.batches import batches
-from replay_assets.columns.arrays import Mask
-from replay_assets.columns.rows import flag_rows, follow, holds_at
+from replay_assets.columns.arrays import Ints, Mask
+from replay_assets.columns.rows import flag_rows, holds_at
 from replay_assets.model.evidence import VENUE_EVENTS, Basis, Message, Signal, VenueEvent
 from replay_assets.model.findings import Links, Verdict
 from replay_assets.model.table import Table, texts
@@ -107,25 +107,27 @@ class Tables:
     def was_sent(self) -> Mask:
         return flag_rows(self.links.messages["signal"].to_numpy(), len(self.signals))
 
+    @cached_property
+    def is_repeat(self) -> Mask:
+        return self.links.messages["first_send"].to_numpy() >= 0
+
+    def rows_of(self, families: Mask) -> tuple[tuple[Ints, Ints], ...]:
+        """The flagged families' order signals, messages and events: for each table, the families and the rows."""
+        about, of_messages = self.links.events["message"].to_numpy(), self.links.messages["family"].to_numpy()
+        of_signals, is_chosen = self.links.signals["family"].to_numpy(), holds_at(families, of_messages)
+        signals = np.flatnonzero(holds_at(families, of_signals) & (self.signals["intent"] != "hold").to_numpy())
+        messages, events = np.flatnonzero(is_chosen), np.flatnonzero(holds_at(is_chosen, about))
+        return (of_signals[signals], signals), (of_messages[messages], messages), (of_messages[about[events]], events)
+
     def orders(self, families: Mask) -> Iterator[Order]:
         """Those of the flagged families, by stream and offset."""
-        linked, about = self.links.messages, self.links.events["message"].to_numpy()
-        of_signals, of_messages = self.links.signals["family"].to_numpy(), linked["family"].to_numpy()
-        is_chosen = holds_at(families, of_messages)
-        signals = np.flatnonzero(holds_at(families, of_signals) & (self.signals["intent"] != "hold"))
-        messages, events = np.flatnonzero(is_chosen), np.flatnonzero(holds_at(is_chosen, about))
-        was_sent = self.was_sent
-        parts = (
-            (of_signals[signals], signals),
-            (of_messages[messages], messages),
-            (follow(of_messages, about[events]), events),
-        )
-        for batch in batches(*parts):
+        about, was_sent = self.links.events["message"].to_numpy(), self.was_sent
+        for batch in batches(*self.rows_of(families)):
             wishes, sent = batch.grouped(0, _WISHES, self.signals), batch.grouped(1, _SENT, self.messages)
             for row, wish in (item for family in wishes.values() for item in family.items()):
                 wish.row, wish.was_sent, wish.was_passed_over = row, bool(was_sent[row]), bool(self.is_passed_over[row])
             by_row = {row: message for family in sent.values() for row, message in family.items()}
-            self._link(by_row)
+            self._link(by_row, sent)
             rows = batch.parts[2][1]
             for row, message, event in zip(
                 rows.tolist(), about[rows].tolist(), VENUE_EVENTS.rows(self.events, rows), strict=True
@@ -136,15 +138,15 @@ class Tables:
                     family, list(wishes.get(family, {}).values()), list(sent.get(family, {}).values())
                 )
 
-    def _link(self, by_row: dict[int, Sent]) -> None:
+    def _link(self, by_row: dict[int, Sent], by_family: dict[int, dict[int, Sent]]) -> None:
         rows = np.fromiter(by_row, np.int64, len(by_row))
-        linked = self.links.messages[["verdict", "signal", "target", "first_send"]].take(rows)
-        facts = (linked[name].tolist() for name in ("signal", "target", "first_send"))
-        for message, verdict, is_touched, signal, target, first in zip(
-            by_row.values(), texts(linked["verdict"]), self.is_touched[rows].tolist(), *facts, strict=True
+        linked = self.links.messages[["verdict", "family", "signal", "target"]].take(rows)
+        facts = (linked["family"], linked["signal"], linked["target"], self.is_touched[rows], self.is_repeat[rows])
+        for message, verdict, family, signal, target, is_touched, is_repeat in zip(
+            by_row.values(), texts(linked["verdict"]), *(column.tolist() for column in facts), strict=True
         ):
-            message.verdict, message.signal_row, message.target = str(verdict), signal, by_row.get(target)
-            message.is_touched, message.is_repeat = is_touched, first >= 0
+            message.verdict, message.signal_row, message.target = str(verdict), signal, by_family[family].get(target)
+            message.is_touched, message.is_repeat = is_touched, is_repeat
 
 
 def _by_account(family: int, wishes: list[Wish], sent: list[Sent]) -> Iterator[Order]:

@@ -1,10 +1,12 @@
 """Reading off the whole tables what the rules need to know beyond one order."""
 
+from collections.abc import Collection
+
 import numpy as np
 import pandas as pd
 
 from replay_assets.book.orders import Tables
-from replay_assets.book.setting import Journal, Setting
+from replay_assets.book.setting import Journal, Present, Setting
 from replay_assets.book.touched import RunSpans
 from replay_assets.columns.arrays import pick, same_labels
 from replay_assets.columns.rows import flag_rows, holds_at
@@ -32,7 +34,7 @@ def survey_setting(
         .drop_duplicates(["session", "account", "symbol", "side"], keep="last")
     )
     return Setting(
-        as_of=provenance.as_of,
+        present=Present(provenance.as_of),
         is_zoned=provenance.zone is not None,
         valuation=valuation,
         id_rule=id_rule,
@@ -48,11 +50,11 @@ def survey_setting(
     )
 
 
-def _open_qty_sessions(tables: Tables) -> frozenset[str | None]:
+def _open_qty_sessions(tables: Tables) -> Collection[str | None]:
     """Where a partly filled order was replaced, and all of the replace's OrderQty was then open."""
     events, messages, about = tables.events, tables.messages, tables.links.events["message"].to_numpy()
     if events["leaves_qty"].isna().all():
-        return frozenset()
+        return ()
     is_replace = (messages["msg_type"] == "replace").to_numpy()
     rows = np.flatnonzero(events["kind"].isin([Said.REPLACED, Said.ACCEPTED]) & holds_at(is_replace, about))
     rows = rows[same_labels(pick(events["leaves_qty"], rows), pick(messages["qty"], about[rows]))]
@@ -63,10 +65,10 @@ def _open_qty_sessions(tables: Tables) -> frozenset[str | None]:
     had_filled = (first_fill.to_numpy() < events["time"].to_numpy()[rows]) & ~holds_at(was_busted, targets)
     cum_qty = pick(events["cum_qty"], rows)
     shows_fills = (cum_qty.notna() & (cum_qty.astype("str") != "0")).to_numpy()
-    return frozenset(texts(pick(messages["session"], about[rows[had_filled | shows_fills]])))
+    return dict.fromkeys(texts(pick(messages["session"], about[rows[had_filled | shows_fills]])))
 
 
-def _inherited(tables: Tables) -> frozenset[tuple[str | None, str | None, int]]:
+def _inherited(tables: Tables) -> Collection[tuple[str | None, str | None, int]]:
     """Only for the changes that name no order and have no signal that does, which are few."""
     messages, linked = tables.messages, tables.links.messages
     of_new = holds_at(
@@ -74,7 +76,7 @@ def _inherited(tables: Tables) -> frozenset[tuple[str | None, str | None, int]]:
     )
     lost = messages[["run_id", "symbol", "side"]][tables.is_touched & (linked["target"] < 0) & ~of_new]
     if lost.empty:
-        return frozenset()
+        return ()
     run_starts = messages["run_id"].drop_duplicates()
     started = dict(zip(texts(run_starts), run_starts.index, strict=True))
     news = messages[["symbol", "side"]][messages["msg_type"] == "new"].drop_duplicates()[::-1]
@@ -83,7 +85,7 @@ def _inherited(tables: Tables) -> frozenset[tuple[str | None, str | None, int]]:
         for row, symbol, side in zip(news.index, texts(news["symbol"]), texts(news["side"]), strict=True)
     }
     found = zip(*(texts(lost[name]) for name in lost), strict=True)
-    return frozenset(
+    return dict.fromkeys(
         (run, symbol, sign(side))
         for run, symbol, side in found
         if first_new.get((symbol, sign(side)), len(messages)) < started[run]

@@ -53,7 +53,7 @@ def missing_from_log(tables: Tables, crash: Crash, send_ids: Collection[str], se
     firsts = strays.loc[firsts.index[(firsts["time"] >= start) & ~(firsts["time"] >= end)]]
     by_hand = {*send_ids, *setting.journal.clordids}
     for report in VENUE_EVENTS.rows(firsts):
-        new = _as_sent([(0, report)], setting.as_of)
+        new = _as_sent([(0, report)], setting.present.time())
         action_id = action_ids.for_message(Action.QUERY, new, Reason.NOT_IN_LOG)
         if not (new.clordid in by_hand or action_ids.within(new.clordid) or setting.journal.result(action_id)):
             terms = {name: getattr(report, name) for name in ("clordid", "order_id", "account", "symbol", "side")}

@@ -1,29 +1,20 @@
 """Pinning an evidence file to its content."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Protocol
 
-import pyarrow as pa
 import xxhash
 
 from replay_assets.evidence.errors import EvidenceError
 from replay_assets.evidence.layout import MAX_FILE_BYTES
+from replay_assets.model.shelf import Shelf
 
 # A file is hashed, parsed and stored in pieces of this size.
 PIECE_BYTES = 8 << 20
 _READ_BYTES = 1 << 20
 _GZIP_MAGIC = b"\x1f\x8b"
-
-
-class ParsedBlocks(Protocol):
-    """Where the tables of a source's blocks are kept between runs."""
-
-    def load(self, source: str, key: str) -> pa.Table | None: ...
-
-    def store(self, source: str, key: str, table: Callable[[], pa.Table]) -> None: ...
 
 
 @dataclass(frozen=True)
@@ -36,15 +27,16 @@ class EvidenceFile:
     digest: str
     # The XXH128 of the file up to the end of each piece, which an append leaves as it is.
     pieces: tuple[bytes, ...] = field(default=(), repr=False)
-    parsed: ParsedBlocks | None = field(default=None, compare=False, repr=False)
+    # Where its parsed blocks are kept between runs.
+    shelf: Shelf | None = field(default=None, compare=False, repr=False)
 
     @classmethod
-    def pin(cls, path: Path, parsed: ParsedBlocks | None = None) -> "EvidenceFile":
+    def pin(cls, path: Path, shelf: Shelf | None = None) -> "EvidenceFile":
         status = path.stat()
         if status.st_size > MAX_FILE_BYTES:
             raise EvidenceError(path, None, f"the file is larger than the limit of {MAX_FILE_BYTES >> 30} GiB")
         pieces = _piece_digests(path, status.st_size)
-        return cls(path, status.st_size, status.st_ctime_ns, _joined(pieces), pieces, parsed)
+        return cls(path, status.st_size, status.st_ctime_ns, _joined(pieces), pieces, shelf)
 
     @cached_property
     def is_zipped(self) -> bool:

@@ -43,6 +43,9 @@ class Valuation:
             self._statements.setdefault(statement.symbol, []).append(statement)
         self._known: dict[tuple[str | None, ...], Pricing] = {}
 
+    def __repr__(self) -> str:
+        return f"Valuation({self._statements}, {self.currency!r})"
+
     def pricing(self, symbol: str | None, instrument: str | None = None, currency: str | None = None) -> Pricing:
         """`currency` is the one that the order's message names."""
         key = (symbol, instrument, currency)

@@ -13,7 +13,7 @@ import pandas as pd
 import pyarrow as pa
 
 from replay_assets.columns.amounts import plain
-from replay_assets.columns.arrays import TEXT, Ints, concatenate, labels, pick, to_arrow, to_series
+from replay_assets.columns.arrays import TEXT, Ints, concatenate, in_one_piece, labels, pick, to_arrow, to_series
 
 Row = TypeVar("Row")
 
@@ -90,6 +90,23 @@ class Table(Generic[Row]):
                 cells[name] = _cells(item.kind, values)
         return [self.row(**dict(zip(cells, values, strict=True))) for values in zip(*cells.values(), strict=True)]
 
+    def to_arrow(self, frame: pd.DataFrame) -> pa.Table:
+        def cells(item: Column) -> pa.Array:
+            if item.kind is not Kind.DECIMAL:
+                return to_arrow(frame[item.name])
+            return pa.array([None if value is None else str(value) for value in frame[item.name].tolist()], TEXT)
+
+        return pa.table({name: cells(item) for name, item in self.columns.items()})
+
+    def from_arrow(self, table: pa.Table) -> pd.DataFrame:
+        def cells(item: Column) -> pd.Series:
+            array = in_one_piece(table[item.name])
+            if item.kind is Kind.DECIMAL:
+                return _filled(item.kind, decimals(to_series(array.dictionary_encode())))
+            return _nullable(array) if item.kind is Kind.INTEGER else to_series(array)
+
+        return self.conform({name: cells(item) for name, item in self.columns.items()}) if len(table) else self.empty()
+
     @cached_property
     def _empty(self) -> pd.DataFrame:
         return self.conform({})
@@ -128,11 +145,15 @@ def _filled(kind: Kind, values: list[Any]) -> pd.Series:
         case Kind.TIME:
             return to_series(pa.array(values, pa.timestamp("ns")))
         case Kind.INTEGER:
-            return pd.Series(pa.array(values, pa.int64()).to_pandas(types_mapper=lambda _: pd.Int64Dtype()))
+            return _nullable(pa.array(values, pa.int64()))
         case Kind.FLAG:
             return pd.Series(values, dtype=bool)
         case Kind.DECIMAL:
             return pd.Series(np.fromiter(values, object, len(values)), dtype=object)
+
+
+def _nullable(integers: pa.Array) -> pd.Series:
+    return pd.Series(integers.to_pandas(types_mapper=lambda _: pd.Int64Dtype()))
 
 
 def _cells(kind: Kind, values: pd.Series) -> Iterable[Any]:

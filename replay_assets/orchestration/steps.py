@@ -12,7 +12,9 @@ from replay_assets.model.table import Column
 # of circumstances only makes the next run write it again.
 EVIDENCE = ("files", "all_files", "is_growing")
 CIRCUMSTANCES = ("published_id", "incident_name", "previous_plan")
-GIVEN = (*EVIDENCE, *CIRCUMSTANCES)
+# Where the step may leave a table for the next run, and its own key. Neither changes a result.
+STORAGE = ("shelf", "key")
+GIVEN = (*EVIDENCE, *CIRCUMSTANCES, *STORAGE)
 
 
 @dataclass(frozen=True)

@@ -1,10 +1,11 @@
 """One incident, opened for one run."""
 
 from collections.abc import Callable, Collection, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor, wait
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager, suppress
+from dataclasses import replace
 from datetime import UTC, datetime
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, Self
 
@@ -13,7 +14,6 @@ import pandas as pd
 
 from replay_assets.analysis.checks import Check, check_unwinds
 from replay_assets.analysis.exposure import money_at_risk
-from replay_assets.analysis.ids import Ids, derive_ids
 from replay_assets.columns.parallel import map_in_order
 from replay_assets.columns.printable import printable_lines
 from replay_assets.evidence.errors import EvidenceError
@@ -78,8 +78,8 @@ class Workspace:
         self._keys: dict[str, str] = {}
         self._failures: dict[str, Exception] = {}
         self._evidence = ""
-        self._expects_ids = False
-        self._pending_ids: Future[Ids] | None = None
+        self._expected: Collection[str] = ()
+        self._started: dict[str, Future[Any]] = {}
 
     def __enter__(self) -> Self:
         if not (survey := Survey.of(self.incident)).paths and not self._state.path.is_dir():
@@ -97,7 +97,9 @@ class Workspace:
             self._state.clear_scratch()
             self.reports = ReportFolder(self.out, self._state, REPORTS, self._is_current, self.survey.paths)
             self._blocks = stack.enter_context(closing(BlockStore(self._state)))
-            self._beside = stack.enter_context(ThreadPoolExecutor(1))
+            # Two, so that one log is parsed while another's blocks are joined. An interrupted run does not wait.
+            self._beside = ThreadPoolExecutor(2)
+            stack.callback(self._beside.shutdown, wait=False, cancel_futures=True)
             # Before a report is replaced, since the record of what was published may need the old events.
             self._published_id = published_incident_id(self.out)
             with suppress(OSError):
@@ -113,8 +115,12 @@ class Workspace:
                 self._record_run()
 
     def expect(self, names: Collection[str]) -> None:
-        """Say which steps will be asked for, so that a slow one can start early."""
-        self._expects_ids = IDS in with_upstream(names)
+        """Say which steps will be asked for, so that the slow ones can start early. The sources start at once."""
+        self._expected = with_upstream(names)
+        # A failure is raised again when its step is asked for.
+        with suppress(EvidenceError, OSError):
+            for name in _SOURCES:
+                self._start(name)
 
     def key(self, name: str) -> str:
         """Stands for the code and the evidence behind a step."""
@@ -129,9 +135,12 @@ class Workspace:
     def value(self, name: str) -> Any:
         if name not in self.results:
             with self._attempt(name):
-                self.results[name] = self._read_source(name) if name in _SOURCES else self._compute(name)
-                if name == SIGNALS:
-                    self._start_beside_the_book()
+                self.results[name] = self._read_source(name) if name in _SOURCES else self._result(name)
+            if name == SIGNALS:
+                # From here on the steps leave a core idle.
+                self._blocks.start_writing()
+                if IDS in self._expected:
+                    self._start(IDS)
         return self.results[name]
 
     def write_report(self, name: str) -> Written:
@@ -149,21 +158,9 @@ class Workspace:
                 self._progress(f"{PLAN_IS_READY}{self.reports.path_of(name)}")
         return self.written[name]
 
-    @contextmanager
-    def reading_ahead(self) -> Iterator[None]:
-        """Start on the evidence in another thread, while the caller does something slow that leaves us alone."""
-        reader = ThreadPoolExecutor(1)
-        # A failure is raised again when its step is asked for.
-        steps = [reader.submit(lambda name: self._failures or self.value(name), name) for name in running_order([])]
-        try:
-            # The first step hashes the files in short turns, each of which would wait for the caller's GIL.
-            wait(steps[:1])
-            yield
-        finally:
-            reader.shutdown(cancel_futures=True)
-
     def files_of(self, source: str) -> list[EvidenceFile]:
-        return [self._pinned[path] for path in self.survey.sources.get(source, [])]
+        shelf = self._blocks.shelf(source)
+        return [replace(self._pinned[path], shelf=shelf) for path in self.survey.sources.get(source, [])]
 
     @cached_property
     def previous_plan(self) -> pd.DataFrame | None:
@@ -175,8 +172,7 @@ class Workspace:
         """Once, so that all steps of a run see the same content."""
         if self.survey.problems:
             raise self.survey.error()
-        pinned = map_in_order(lambda path: EvidenceFile.pin(path, self._blocks), self.survey.paths)
-        return {file.path: file for file in pinned}
+        return {file.path: file for file in map_in_order(EvidenceFile.pin, self.survey.paths)}
 
     @contextmanager
     def _attempt(self, name: str) -> Iterator[None]:
@@ -207,46 +203,38 @@ class Workspace:
         if written and written.circumstances == circumstances:
             self.reused.add(name)
             return written
-        return self.reports.write(name, self.key(name), circumstances, self._compute(name))
+        return self.reports.write(name, self.key(name), circumstances, self._result(name))
 
     def _read_source(self, name: str) -> Any:
         """After a refusal the other sources are still read, so that one run names all that must be mended."""
         try:
-            return self._compute(name)
+            return self._result(name)
         except EvidenceError as first:
             refusals = {str(first): first}
             for other in _SOURCES:
                 if other != name and other not in self.results and self.results.keys() >= {*inputs_of(other)}:
                     try:
-                        self._compute(other)
+                        self._result(other)
                     except EvidenceError as error:
                         refusals.setdefault(str(error), error)
             raise EvidenceError.of_all(list(refusals.values())) from None
 
-    def _start_beside_the_book(self) -> None:
-        """From here on the steps leave a core idle."""
-        self._blocks.start_writing()
-        if self._expects_ids:
-            self._pending_ids = self._beside.submit(self._stored_ids, self.key(IDS))
+    def _start(self, name: str) -> None:
+        if name not in self._started and name not in self.results:
+            self._started[name] = self._beside.submit(self._call_of(name))
 
-    def _stored_ids(self, key: str) -> Ids:
-        """Hashing each signal is the slowest finding of a large day."""
-        if (table := self._blocks.load(IDS, key)) is not None:
-            return Ids.from_table(table)
-        ids = derive_ids(self.value(SIGNALS), self.value("policy.json"))
-        self._blocks.store(IDS, key, ids.as_table)
-        self._blocks.start_writing()
-        return ids
+    def _result(self, name: str) -> Any:
+        started = self._started.pop(name, None)
+        compute = started.result if started else self._call_of(name)
+        if name not in _SOURCES or self.survey.sources.get(name):
+            self._progress(f"{'reading' if name in _SOURCES else 'making'} {name}")
+        return compute()
 
-    def _compute(self, name: str) -> Any:
+    def _call_of(self, name: str) -> Callable[[], Any]:
         step = STEPS[name]
         inputs = {STEPS[needed].parameter: self.value(needed) for needed in inputs_of(name)}
         given = {parameter: self._given(name, parameter) for parameter in step.parameters if parameter in GIVEN}
-        if given.get("files", True):
-            self._progress(f"{'reading' if name in _SOURCES else 'making'} {name}")
-        if name == IDS:
-            return self._pending_ids.result() if self._pending_ids else self._stored_ids(self.key(IDS))
-        return step.compute(**inputs, **given)
+        return partial(step.compute, **inputs, **given)
 
     def _given(self, name: str, parameter: str) -> Any:
         getters: dict[str, Callable[[], Any]] = {
@@ -255,6 +243,8 @@ class Workspace:
             "is_growing": lambda: self.is_growing,
             "published_id": lambda: self._published_id,
             "incident_name": lambda: self.incident.resolve().name,
+            "shelf": lambda: self._blocks.shelf(name),
+            "key": lambda: self.key(name),
             "previous_plan": lambda: self.previous_plan,
         }
         return getters[parameter]()

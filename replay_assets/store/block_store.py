@@ -3,63 +3,76 @@
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
+from threading import Event
 
 import pyarrow as pa
 
+from replay_assets.model.shelf import Shelf
 from replay_assets.store.storage import StateFolder
 from replay_assets.store.versions import code_version, combine
 
 
 class BlockStore:
-    """The parsed blocks of the logs, so that a log which has grown is parsed only from its last block on."""
+    """A shelf for each step: the parsed blocks of a log, the IDs, or the rows of the book."""
 
     def __init__(self, state: StateFolder) -> None:
         self._state = state
         self._used: set[Path] = set()
-        self._unwritten: list[tuple[Path, Callable[[], pa.Table]]] = []
+        self._may_write = Event()
         self._writer = ThreadPoolExecutor(1)
 
-    def load(self, source: str, key: str) -> pa.Table | None:
-        return _mapped(self._use(source, key))
-
-    def store(self, source: str, key: str, table: Callable[[], pa.Table]) -> None:
-        self._unwritten.append((self._use(source, key), table))
+    def shelf(self, step: str) -> Shelf:
+        return _Shelf(self, self._state.path / "blocks" / step)
 
     def start_writing(self) -> None:
         """Parsing keeps every core busy, so writing waits for a step that does not."""
-        while self._unwritten:
-            self._writer.submit(_write, self._state, *self._unwritten.pop())
+        self._may_write.set()
 
     def close(self) -> None:
-        """Finish writing, and drop the blocks that a source which was read no longer has."""
+        """Finish writing, and drop from each shelf that was used what this run did not ask for."""
         self.start_writing()
         self._writer.shutdown()
-        for folder in {path.parent for path in self._used}:
+        for folder in {path.parent for path in set(self._used)}:
             for outdated in set(folder.glob("*.arrow")) - self._used:
                 with suppress(OSError):
                     outdated.unlink()
 
-    def _use(self, source: str, key: str) -> Path:
-        path = self._state.path / "blocks" / source / f"{combine(code_version(), key)}.arrow"
+    def load(self, path: Path) -> pa.Table | None:
+        """Mapped, not read: a column costs nothing until it is used."""
         self._used.add(path)
-        return path
+        try:
+            with pa.memory_map(str(path)) as source:
+                return pa.ipc.open_file(source).read_all()
+        except (OSError, pa.ArrowInvalid):
+            return None
+
+    def store(self, path: Path, table: Callable[[], pa.Table]) -> None:
+        self._used.add(path)
+        self._writer.submit(self._write, path, table)
+
+    def _write(self, path: Path, make: Callable[[], pa.Table]) -> None:
+        """A full disk may cost the next run time, but it must not fail this one."""
+        self._may_write.wait()
+        table = make()
+        with suppress(OSError), self._state.draft() as draft:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with pa.OSFile(str(draft), "wb") as sink, pa.ipc.new_file(sink, table.schema) as writer:
+                writer.write_table(table)
+            draft.replace(path)
 
 
-def _mapped(path: Path) -> pa.Table | None:
-    """Mapped, not read: a column costs nothing until it is used."""
-    try:
-        with pa.memory_map(str(path)) as source:
-            return pa.ipc.open_file(source).read_all()
-    except (OSError, pa.ArrowInvalid):
-        return None
+@dataclass(frozen=True)
+class _Shelf:
+    blocks: BlockStore
+    folder: Path
 
+    def load(self, key: str) -> pa.Table | None:
+        return self.blocks.load(self._path(key))
 
-def _write(state: StateFolder, path: Path, make: Callable[[], pa.Table]) -> None:
-    """A full disk may cost the next run time, but it must not fail this one."""
-    table = make()
-    with suppress(OSError), state.draft() as draft:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with pa.OSFile(str(draft), "wb") as sink, pa.ipc.new_file(sink, table.schema) as writer:
-            writer.write_table(table)
-        draft.replace(path)
+    def store(self, key: str, table: Callable[[], pa.Table]) -> None:
+        self.blocks.store(self._path(key), table)
+
+    def _path(self, key: str) -> Path:
+        return self.folder / f"{combine(code_version(), key)}.arrow"

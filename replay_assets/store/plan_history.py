@@ -1,18 +1,13 @@
 """The latest plan and the one before it, so that a run can say what changed."""
 
 from collections.abc import Iterator
-from decimal import Decimal
 from pathlib import Path
 
 import pandas as pd
 import pyarrow as pa
 
-from replay_assets.columns.arrays import TEXT, to_arrow, to_frame
 from replay_assets.model.findings import PLAN
-from replay_assets.model.table import Kind
 from replay_assets.store.storage import StateFolder
-
-_DECIMALS = [name for name, column in PLAN.columns.items() if column.kind is Kind.DECIMAL]
 
 
 class PlanHistory:
@@ -35,8 +30,7 @@ class PlanHistory:
     def record(self, key: str, plan: pd.DataFrame) -> None:
         if _key_of(self._latest) == key:
             return
-        columns = {name: _texts(plan[name]) if name in _DECIMALS else to_arrow(plan[name]) for name in PLAN.columns}
-        table = pa.table(columns, metadata={"key": key})
+        table = PLAN.to_arrow(plan).replace_schema_metadata({"key": key})
         with self._state.draft() as draft:
             with draft.open("wb") as sink, pa.ipc.new_file(sink, table.schema) as writer:
                 writer.write_table(table)
@@ -50,17 +44,7 @@ class PlanHistory:
 
 def _plan_in(path: Path) -> pd.DataFrame | None:
     table = _read(path)
-    if table is None:
-        return None
-    exact = {
-        name: pd.Series([text and Decimal(text) for text in table[name].to_pylist()], dtype=object)
-        for name in _DECIMALS
-    }
-    return to_frame(table).assign(**exact)
-
-
-def _texts(amounts: pd.Series) -> pa.Array:
-    return pa.array([None if amount is None else str(amount) for amount in amounts.tolist()], TEXT)
+    return None if table is None else PLAN.from_arrow(table)
 
 
 def _read(path: Path) -> pa.Table | None:

@@ -4,7 +4,7 @@ from replay_assets_tests.book.ledger import Ledger
 
 
 @pytest.fixture
-def ledger():
+def ledger(reuse_even_in_a_small_book):
     return Ledger()
 
 

@@ -1,5 +1,6 @@
 """An incident told straight into the tables, so that the book's rules are tested without files."""
 
+from dataclasses import astuple
 from decimal import Decimal
 
 from replay_assets.book import keep_book, link
@@ -33,13 +34,29 @@ def exact(terms):
     }
 
 
+def as_rows(book):
+    tables = {PLAN: book.plan, BOOK: book.copies, OUTCOME: book.outcome}
+    return book.status, [list(map(astuple, table.rows(frame))) for table, frame in tables.items()]
+
+
+class Shelf:
+    def __init__(self):
+        self._tables = {}
+
+    def load(self, key):
+        return self._tables.get(key)
+
+    def store(self, key, table):
+        self._tables = {key: table()}
+
+
 class Ledger:
     """Each call takes ten seconds. Messages go out as run `a` until `crash()`, then as `b`."""
 
     def __init__(self, basis=None):
         self.signals, self.messages, self.events, self.journal = {}, [], [], []
         self.basis, self.run, self.now, self.committed, self.is_growing = basis, "a", 1_773_000_000 * SECOND, -1, False
-        self.crashed_at, self.cause = None, Cause.CRASH
+        self.crashed_at, self.cause, self.shelf = None, Cause.CRASH, Shelf()
 
     def wait(self, seconds=10):
         self.now += int(seconds * SECOND)
@@ -83,7 +100,12 @@ class Ledger:
         signals = SIGNALS.frame([self.signals[offset] for offset in sorted(self.signals)])
         return signals, MESSAGES.frame(self.messages), VENUE_EVENTS.frame(self.events)
 
-    def book(self):
+    def book(self, reuses=None):
+        """Unless told how to keep it, both ways: reusing the rows of the last call must change nothing."""
+        if reuses is None:
+            fresh = self.book(reuses=False)
+            assert as_rows(self.book(reuses=True)) == as_rows(fresh)
+            return fresh
         provenance, journal = (
             Provenance(as_of=self.now, zone="UTC", is_growing=self.is_growing),
             RECOVERY.frame(self.journal),
@@ -93,7 +115,8 @@ class Ledger:
             self.cause, "a", "b", self.crashed_at or self.now, None, (StreamCrash(None, self.committed, last),)
         )
         links = link(*(tables := self.tables()), provenance, journal)
-        return keep_book(*tables, links, crash, provenance, Valuation(currency="USD"), Policy(), journal)
+        shelf = self.shelf if reuses else None
+        return keep_book(*tables, links, crash, provenance, Valuation(currency="USD"), Policy(), journal, shelf)
 
     def steps(self):
         return PLAN.rows(self.book().plan)

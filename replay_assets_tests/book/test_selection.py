@@ -1,6 +1,8 @@
 """Selecting the touched orders, and taking them in batches, changes nothing."""
 
+import tempfile
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -8,13 +10,13 @@ import pytest
 from replay_assets.book import batches, keeping
 from replay_assets.orchestration.workspace import Workspace
 from replay_assets.simulation import write_incident
+from replay_assets_tests.book.ledger import as_rows
 from replay_assets_tests.simulation.trials import random_scenario
 
 
 def book_of(folder):
-    with Workspace(folder) as workspace:
-        book = workspace.value("book")
-    return [table.astype(object).where(table.notna(), None).to_dict("records") for table in (book.plan, book.copies)]
+    with tempfile.TemporaryDirectory() as out, Workspace(folder, Path(out)) as workspace:
+        return as_rows(workspace.value("book"))
 
 
 @pytest.mark.parametrize("seed", range(12))

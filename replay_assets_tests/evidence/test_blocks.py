@@ -28,7 +28,7 @@ def reread(tmp_path, monkeypatch):
     def reread(name):
         fresh = read(tmp_path, name)
         parsed.clear()
-        stored = read(tmp_path, name, store := BlockStore(state))
+        stored = read(tmp_path, name, (store := BlockStore(state)).shelf(name))
         store.close()
         frames = [getattr(reading, READERS[name][1]) for reading in (fresh, stored)]
         assert rows(frames[0], *frames[0]) == rows(frames[1], *frames[1])

@@ -17,6 +17,8 @@ SEEDS = range(*map(int, os.environ.get("RECOVERY_SEEDS", "0:4").split(":")))
 SKIPS_A_FIRST_SIGNAL = ("partitions", 128)
 ROUNDS = 3
 
+pytestmark = pytest.mark.usefixtures("reuse_even_in_a_small_book")
+
 
 @pytest.mark.parametrize(("route", "seed"), [*product(ROUTES, SEEDS), SKIPS_A_FIRST_SIGNAL])
 def test_following_the_plan_puts_the_venue_right_and_closes_the_incident(route, seed, tmp_path):

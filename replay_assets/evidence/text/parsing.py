@@ -75,12 +75,12 @@ class Parser:
         fresh = [] if place is None else list(self._parsed(place))
         self.file.confirm_unchanged()
         whole = Parsed.join([*stored, *fresh])
-        if self.file.parsed and self.file.size >= STORED_FROM_BYTES:
+        if self.file.shelf and self.file.size >= STORED_FROM_BYTES:
             first, end = len(whole.blocks) - len(fresh), len(whole.blocks)
             # The last block is stored apart, since an append changes no other.
             last = max(end - 1, first) if self._can_resume else first
             for blocks in filter(None, (range(first, last), range(last, end))):
-                self.file.parsed.store(self.names.file_name, self._key(blocks), partial(_table, whole, blocks))
+                self.file.shelf.store(self._key(blocks), partial(_table, whole, blocks))
         return whole
 
     @property
@@ -95,7 +95,7 @@ class Parser:
         """Blocks depend on the file up to their own end, and on whether more follows."""
         goes_on = self._can_resume and blocks.stop < len(self.file.pieces)
         content = self.file.pieces[blocks[-1]].hex() if goes_on else f"all of {self.file.digest}"
-        return f"{self.settings} {self._format} {blocks.start} {content}"
+        return f"{self.names.file_name} {self.settings} {self._format} {blocks.start} {content}"
 
     def _stored(self) -> tuple[list[Parsed], Place | None]:
         """The first blocks, as far as they are stored, and the place from which to parse."""
@@ -107,11 +107,10 @@ class Parser:
         return parts, place
 
     def _stored_from(self, first: int) -> Parsed | None:
-        if not (store := self.file.parsed):
+        if not (shelf := self.file.shelf):
             return None
         keys = (self._key(range(first, stop)) for stop in range(len(self.file.pieces), first, -1))
-        tables = (store.load(self.names.file_name, key) for key in keys)
-        return next((Parsed.from_table(table) for table in tables if table is not None), None)
+        return next((Parsed.from_table(table) for table in map(shelf.load, keys) if table is not None), None)
 
     def _parsed(self, place: Place) -> Iterator[Parsed]:
         if self._format in _DOCUMENTS:
