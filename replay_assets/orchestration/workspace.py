@@ -7,6 +7,7 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from functools import cached_property, partial
 from pathlib import Path
+from threading import RLock
 from typing import Any, Self
 
 import filelock
@@ -34,7 +35,7 @@ from replay_assets.store.storage import StateFolder
 from replay_assets.store.versions import code_version, combine
 
 SIGNALS, BOOK, CHECKS, IDS, PLAN_REPORT, PAGE = "signals", "book", "checks", "ids", "actions.csv", "incident.html"
-SIGNAL_LOG = "signals.jsonl"
+SIGNAL_LOG, LINKS = "signals.jsonl", "links"
 # The checks that need a slow step, and so are not among `checks`.
 LATER_CHECKS = {"unwinds_match_excess": BOOK, "deterministic_ids_are_unique": IDS}
 
@@ -78,6 +79,7 @@ class Workspace:
         self._keys: dict[str, str] = {}
         self._failures: dict[str, Exception] = {}
         self._evidence = ""
+        self._one_step_at_a_time = RLock()
         self._expected: Collection[str] = ()
         self._started: dict[str, Future[Any]] = {}
 
@@ -97,9 +99,10 @@ class Workspace:
             self._state.clear_scratch()
             self.reports = ReportFolder(self.out, self._state, REPORTS, self._is_current, self.survey.paths)
             self._blocks = stack.enter_context(closing(BlockStore(self._state)))
-            # Two, so that one log is parsed while another's blocks are joined. An interrupted run does not wait.
-            self._beside = ThreadPoolExecutor(2)
-            stack.callback(self._beside.shutdown, wait=False, cancel_futures=True)
+            # Two, so that one log is parsed while another's blocks are joined.
+            self._beside, self._ahead = ThreadPoolExecutor(2), ThreadPoolExecutor(1)
+            for threads in (self._beside, self._ahead):
+                stack.callback(threads.shutdown, wait=False, cancel_futures=True)
             # Before a report is replaced, since the record of what was published may need the old events.
             self._published_id = published_incident_id(self.out)
             with suppress(OSError):
@@ -115,12 +118,14 @@ class Workspace:
                 self._record_run()
 
     def expect(self, names: Collection[str]) -> None:
-        """Say which steps will be asked for, so that the slow ones can start early. The sources start at once."""
+        """Say which steps will be asked for, so that the slow ones can start early, while the caller loads Dagster."""
         self._expected = with_upstream(names)
         # A failure is raised again when its step is asked for.
         with suppress(EvidenceError, OSError):
             for name in _SOURCES:
                 self._start(name)
+            for name in running_order([]):
+                self._ahead.submit(lambda name: self._failures or self.value(name), name)
 
     def key(self, name: str) -> str:
         """Stands for the code and the evidence behind a step."""
@@ -133,15 +138,16 @@ class Workspace:
         return self._keys[name]
 
     def value(self, name: str) -> Any:
-        if name not in self.results:
-            with self._attempt(name):
-                self.results[name] = self._read_source(name) if name in _SOURCES else self._result(name)
-            if name == SIGNALS:
+        with self._one_step_at_a_time:
+            if name not in self.results:
+                with self._attempt(name):
+                    self.results[name] = self._read_source(name) if name in _SOURCES else self._result(name)
                 # From here on the steps leave a core idle.
-                self._blocks.start_writing()
-                if IDS in self._expected:
+                if name == SIGNALS and IDS in self._expected:
                     self._start(IDS)
-        return self.results[name]
+                if name == LINKS:
+                    self._blocks.start_writing()
+            return self.results[name]
 
     def write_report(self, name: str) -> Written:
         if name not in self.written:
