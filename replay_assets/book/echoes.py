@@ -5,8 +5,8 @@ import pandas as pd
 
 from replay_assets.book.limits import TRADING_DAY
 from replay_assets.columns.arrays import Ints, pick, to_text
-from replay_assets.columns.rows import holds_at
-from replay_assets.columns.text_index import possibly_repeated
+from replay_assets.columns.rows import flag_rows, holds_at
+from replay_assets.columns.text_index import TextIndex
 from replay_assets.model.evidence import Said
 from replay_assets.model.findings import Verdict
 
@@ -19,7 +19,9 @@ def with_same_orders(verdicts: pd.Series, messages: pd.DataFrame, events: pd.Dat
         return verdicts
     is_new = ((messages["msg_type"] == "new") & (verdicts == Verdict.ACCEPTED)).to_numpy()
     rows = np.flatnonzero((events["kind"] == Said.ACCEPTED) & holds_at(is_new, about))
-    rows = rows[possibly_repeated(to_text(pick(events["order_id"], rows)))]
+    firsts = TextIndex(to_text(pick(events["order_id"], rows))).codes
+    is_anothers = (firsts >= 0) & (about[rows] != about[rows[firsts]])
+    rows = rows[holds_at(flag_rows(firsts[is_anothers], len(rows)), firsts)]
     news = messages[[*_TERMS, "session", "sent_at"]].take(about[rows])
     # A FIX session is named SENDER->VENUE.
     venue = news["session"].astype("str").str.extract("->(.*)", expand=False)

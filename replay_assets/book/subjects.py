@@ -142,10 +142,11 @@ class Subjects:
         messages, events = self._messages, self.events
         if asking["order_id"].isna().all():
             return np.full(len(asking), -1, np.int32)
-        told = np.flatnonzero(events["order_id"].notna() & (self.of_events >= 0) & (events["kind"] != Said.BOUNCED))
-        noted = np.flatnonzero(messages["order_id"].notna() & (messages["msg_type"] == "new"))
-        columns = (messages["order_id"].take(noted), events["order_id"].take(told), asking["order_id"])
-        codes = pa.concat_arrays([to_text(ids) for ids in columns]).dictionary_encode().indices.fill_null(-1).to_numpy()
+        asked = TextIndex(to_text(asking["order_id"]))
+        in_events, in_messages = (asked.find(to_text(table["order_id"])) for table in (events, messages))
+        told = np.flatnonzero((in_events >= 0) & (self.of_events >= 0) & (events["kind"] != Said.BOUNCED))
+        noted = np.flatnonzero((in_messages >= 0) & (messages["msg_type"] == "new"))
+        codes = np.concatenate([in_messages[noted], in_events[told], asked.codes])
         rows = np.concatenate([noted, self.of_events[told]])
         symbols = messages["symbol"].cat
         held = pd.DataFrame({"id": codes[: len(rows)], "symbol": symbols.codes.to_numpy(np.int64)[rows], "row": rows})

@@ -9,7 +9,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from replay_assets.columns.parallel import slices
+from replay_assets.columns.parallel import map_in_order, slices
 
 Ints: TypeAlias = npt.NDArray[np.integer[Any]]
 Mask: TypeAlias = npt.NDArray[np.bool_]
@@ -151,11 +151,15 @@ def per_distinct(values: pa.Array, convert: Callable[[pa.Array], pa.Array]) -> p
     return convert(values.dictionary_decode() if pa.types.is_dictionary(values.type) else values)
 
 
+def is_in(texts: pa.Array, choices: Iterable[str]) -> Mask:
+    chosen = pa.array(list(choices), TEXT)
+    return to_mask(per_distinct(texts, lambda distinct: pc.is_in(distinct.cast(TEXT), chosen)))
+
+
 def is_one_of(column: pd.Series, choices: Iterable[str]) -> Mask:
     """`isin` for a few labels, at a fraction of its cost."""
-    is_chosen = pc.is_in(pa.array(column.cat.categories, TEXT), pa.array(list(choices), TEXT))
     found = np.zeros(len(column), bool)
-    for code in np.flatnonzero(to_mask(is_chosen)).tolist():
+    for code in np.flatnonzero(is_in(pa.array(column.cat.categories, TEXT), choices)).tolist():
         found |= column.array.codes == code
     return found
 
@@ -174,6 +178,12 @@ def look_up(values: npt.NDArray[Any], rows: Ints) -> npt.NDArray[Any]:
     for part in slices(len(rows)):
         values.take(rows[part], out=found[part], mode="wrap")
     return found
+
+
+def take_rows(table: pd.DataFrame, rows: Ints) -> pd.DataFrame:
+    """`take`, for many rows of many columns."""
+    columns = map_in_order(lambda name: table[name].array.take(rows), table.columns)
+    return pd.DataFrame(dict(zip(table.columns, columns, strict=True)), table.index.take(rows), copy=False)
 
 
 def pick(column: pd.Series, rows: Ints) -> pd.Series:

@@ -1,13 +1,18 @@
 """Coding millions of IDs as integers, so that joins become array look-ups."""
 
+from typing import TypeAlias
+
 import numpy as np
 import numpy.typing as npt
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from replay_assets.columns.arrays import Ints, take_or_null, text_bytes, to_mask
+from replay_assets.columns.arrays import Ints, take_or_null, text_bytes, to_mask, to_text
 from replay_assets.columns.parallel import SLICE_ROWS, map_slices
-from replay_assets.columns.rows import follow, rows_of
+from replay_assets.columns.rows import flag_rows, follow
+
+Hashes: TypeAlias = npt.NDArray[np.uint64]
 
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
 _HASHED_BYTES = 32
@@ -81,12 +86,37 @@ class _ArrowIndex:
 def possibly_repeated(texts: pa.Array) -> Ints:
     """Every row whose text another row has too, and by chance a few more. One sort, so cheaper than an index."""
     hashes = np.concatenate(list(map_slices(lambda rows: _hash_tails(texts[rows].drop_null()), len(texts))))
-    ascending = np.sort(hashes)
-    repeated = np.unique(ascending[1:][ascending[1:] == ascending[:-1]].view(np.int64))
-    return np.flatnonzero(to_mask(texts.is_valid()))[rows_of(hashes.view(np.int64), repeated) >= 0]
+    return np.flatnonzero(to_mask(texts.is_valid()))[_sharing_a_hash(hashes)]
 
 
-def _hash_tails(texts: pa.Array) -> npt.NDArray[np.uint64]:
+def possibly_alike(frame: pd.DataFrame) -> Ints:
+    """The same for rows of texts, labels and integers."""
+
+    def hashed(rows: slice) -> Hashes:
+        hashes = np.zeros(rows.stop - rows.start, np.uint64)
+        for column in columns:
+            own = _hash_tails(column[rows].fill_null("")) if isinstance(column, pa.Array) else column[rows]
+            hashes = (hashes ^ hashes >> np.uint64(32) ^ own.astype(np.uint64)) * _MIXER
+        return hashes
+
+    columns = [
+        cells.array.codes if cells.dtype == "category" else to_text(cells) if cells.dtype == "str" else cells.to_numpy()
+        for _, cells in frame.items()
+    ]
+    return _sharing_a_hash(np.concatenate(list(map_slices(hashed, len(frame)))))
+
+
+def _sharing_a_hash(hashes: Hashes) -> Ints:
+    """Each row's number takes the place of its hash's lowest bits, since sorting is much faster than `argsort`."""
+    bits = np.uint64(len(hashes).bit_length())
+    keys = (hashes * _MIXER) >> bits << bits | np.arange(len(hashes), dtype=np.uint64)
+    keys.sort()
+    again = np.flatnonzero((keys[1:] ^ keys[:-1]) >> bits == 0)
+    rows = keys[np.concatenate([again, again + 1])] & (np.uint64(1) << bits) - np.uint64(1)
+    return np.flatnonzero(flag_rows(rows.astype(np.int64), len(hashes)))
+
+
+def _hash_tails(texts: pa.Array) -> Hashes:
     """Hash each text's last bytes, where IDs differ, eight at a time."""
     data, bounds = text_bytes(texts)
     ends, lengths = bounds[1:], np.diff(bounds)

@@ -13,6 +13,8 @@ from replay_assets.model.shelf import Shelf
 
 # A file is hashed, parsed and stored in pieces of this size.
 PIECE_BYTES = 8 << 20
+# A smaller file is parsed sooner than stored.
+STORED_FROM_BYTES = 1 << 20
 _READ_BYTES = 1 << 20
 _GZIP_MAGIC = b"\x1f\x8b"
 

@@ -4,9 +4,10 @@ from collections.abc import Callable, Mapping
 
 import numpy as np
 import pandas as pd
-import pyarrow.compute as pc
 
-from replay_assets.columns.arrays import Mask, labels, to_mask, to_text
+from replay_assets.columns.arrays import Mask, labels, to_text
+from replay_assets.columns.rows import flag_rows, holds_at
+from replay_assets.columns.text_index import TextIndex
 from replay_assets.evidence.fix.tags import UNREADABLE
 
 
@@ -29,4 +30,5 @@ def quantities(amounts: pd.Series, *placeholders: str) -> pd.Series:
 
 def is_among(ids: pd.Series, others: pd.Series) -> Mask:
     """pandas' `isin` would make a Python string of each of the others."""
-    return to_mask(pc.is_in(to_text(ids), to_text(others), skip_nulls=True))
+    index = TextIndex(to_text(ids))
+    return holds_at(flag_rows(index.find(to_text(others)), len(ids)), index.codes)

@@ -1,7 +1,7 @@
 """Reads log files into one frame of messages, in the order in which they were logged."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,20 +10,17 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from replay_assets.columns.arrays import Ints, concatenate, labels
+from replay_assets.columns.arrays import Ints, joined, labels, pick, to_series
 from replay_assets.columns.parallel import map_in_order
 from replay_assets.columns.printable import printable
+from replay_assets.columns.text_index import possibly_alike
 from replay_assets.evidence.errors import EvidenceError
+from replay_assets.evidence.fix.blocks import decoded_blocks
 from replay_assets.evidence.fix.options import ImportOptions
-from replay_assets.evidence.fix.tags import decode
-from replay_assets.evidence.fix.wire import Frames, whole_messages
+from replay_assets.evidence.fix.tags import blank
 from replay_assets.evidence.pinning import EvidenceFile
-from replay_assets.evidence.text.blocks import read_chunks
 
-BLOCK_BYTES = 8 << 20
 MAX_MESSAGES = 20_000_000
-
-_MIXER = 0x2545F4914F6CDD1D
 
 
 @dataclass(frozen=True)
@@ -51,14 +48,14 @@ def read_log(files: Sequence[EvidenceFile], options: ImportOptions) -> Log:
     torn_lines: dict[str, list[int]] = {name: [] for name in paths}
     tables, numbers, total = [], [], 0
     for number, (name, file) in enumerate(zip(paths, files, strict=True)):
-        for kinds, table, torn in _blocks(file, options):
-            types[name].update({each["values"] or "": each["counts"] for each in pc.value_counts(kinds).to_pylist()})
-            torn_lines[name] += torn.tolist()
-            if (total := total + len(table) + len(torn)) > MAX_MESSAGES:
+        for block in decoded_blocks(file, options):
+            types[name].update(block.types)
+            torn_lines[name] += block.torn_lines
+            if (total := total + len(block.rows) + len(block.torn_lines)) > MAX_MESSAGES:
                 cause = f"the logs have more than the limit of {MAX_MESSAGES:,} orders and reports"
                 raise EvidenceError(file.path, None, cause)
-            tables.append(table)
-            numbers.append(np.full(len(table), number, np.int32))
+            tables.append(block.rows)
+            numbers.append(np.full(len(block.rows), number, np.int32))
         file.confirm_unchanged()
     if not any(types.values()):
         cause = "no complete FIX message (8=FIX... to tag 10, with delimiters) was found"
@@ -66,23 +63,29 @@ def read_log(files: Sequence[EvidenceFile], options: ImportOptions) -> Log:
 
     columns = {name: [chunk for table in tables for chunk in table[name].chunks] for name in tables[0].column_names}
     tables.clear()
-    names = list(columns)
-    rows = pd.DataFrame(dict(zip(names, map_in_order(concatenate, map(columns.pop, names)), strict=True)), copy=False)
-    rows["file"] = labels(np.concatenate(numbers), list(paths))
-    undated = _date_the_undated(rows, paths)
-    order = _oldest_first(rows)
-    twice = _logged_twice(rows, order)
-    if len(twice) or (np.diff(order) != 1).any():
-        rows = rows.take(order[~np.isin(order, twice)]).reset_index(drop=True)
+    heads = pd.DataFrame({name: to_series(_joined(name, columns[name])) for name in ("line", "time", "sender")})
+    heads["file"] = labels(np.concatenate(numbers), list(paths))
+    undated = _date_the_undated(heads, paths)
+    order = _oldest_first(heads)
+
+    def in_order(name: str) -> pd.Series:
+        if name in heads:
+            return pick(heads[name], order)
+        is_given = any(piece.type != pa.null() for piece in columns[name])
+        column = _joined(name, columns.pop(name))
+        return to_series(pc.take(column, order, boundscheck=False) if is_given else column)
+
+    names = [*columns, "file"]
+    rows = pd.DataFrame(dict(zip(names, map_in_order(in_order, names), strict=True)), copy=False)
+    if len(twice := _logged_twice(rows)):
+        rows = rows.drop(twice).reset_index(drop=True)
     return Log(rows, paths, types, torn_lines, len(twice), undated)
 
 
-def _blocks(file: EvidenceFile, options: ImportOptions) -> Iterator[tuple[pa.Array, pa.Table, Ints]]:
-    def decoded(block: tuple[bytes, int]) -> tuple[pa.Array, pa.Table, Ints]:
-        frames = Frames(file.path, *block)
-        return *decode(frames, options), frames.torn_lines
-
-    return map_in_order(decoded, whole_messages(read_chunks(file, BLOCK_BYTES)))
+def _joined(name: str, pieces: Sequence[pa.Array]) -> pa.Array:
+    if all(piece.type == pa.null() for piece in pieces):
+        return blank(name, sum(map(len, pieces)))
+    return joined([blank(name, len(piece)) if piece.type == pa.null() else piece for piece in pieces])
 
 
 def _short_names(paths: Sequence[Path]) -> list[str]:
@@ -114,9 +117,7 @@ def _oldest_first(rows: pd.DataFrame) -> Ints:
     return np.concatenate(sorted(files, key=lambda own: int(times[own[0]])))
 
 
-def _logged_twice(rows: pd.DataFrame, order: Ints) -> Ints:
+def _logged_twice(rows: pd.DataFrame) -> pd.Index:
     """Overlapping files, or two loggers in one file, hold the very same message twice."""
-    # A cheap mix of the header, which wraps around, leaves few to compare in full.
-    header = rows["time"] + rows["seq"] * _MIXER + rows["sender"].cat.codes
-    alike = rows.take(order[header.duplicated(keep=False).to_numpy()[order]])
-    return alike.index[alike.drop(columns=["file", "line"]).duplicated()].to_numpy() if len(alike) else order[:0]
+    alike = rows.take(possibly_alike(rows[["time", "seq", "sender", "target"]]))
+    return alike.index[alike.drop(columns=["file", "line"]).duplicated()] if len(alike) else alike.index

@@ -16,6 +16,7 @@ from replay_assets.evidence.fix.tags import MASS_REPORTS, ORDERS
 _MOST_SENDERS = 20
 _SIGNAL = ["stream", "offset"]
 _GIST = ["type", "symbol", "side"]
+_TELLING = [*_SIGNAL, *_GIST, "time", "account", "clordid", "orig_clordid"]
 
 
 @dataclass(frozen=True)
@@ -58,7 +59,9 @@ def _desk(log: Log, options: ImportOptions, names: list[str], sender: Ints, targ
                 raise log.refusal(f"{printable(name)} sends no orders; --sender must be one of: {listed}")
         return [senders[name] for name in wanted]
     if len(senders) > 1:
-        orders = [log.rows[is_order & (sender == code)] for code in list(senders.values())[: _MOST_SENDERS + 1]]
+        orders = [
+            log.rows[_TELLING][is_order & (sender == code)] for code in list(senders.values())[: _MOST_SENDERS + 1]
+        ]
         # A gateway passes on the orders that it gets, so each would count twice.
         has_gateway = np.isin(target[is_order], sender[is_order]).any()
         if has_gateway or len(senders) > _MOST_SENDERS or not all(_one_desk(*pair) for pair in combinations(orders, 2)):
@@ -74,6 +77,7 @@ def _one_desk(one: pd.DataFrame, other: pd.DataFrame) -> bool:
     signals = [orders.loc[orders["offset"] >= 0, _SIGNAL + _GIST].drop_duplicates(_SIGNAL) for orders in (one, other)]
     if all(map(len, signals)):
         both = pd.concat(signals)
+        both = both[both.duplicated(_SIGNAL, keep=False)]
         return bool(2 * both.duplicated().sum() >= both.duplicated(_SIGNAL).sum())
     if one["time"].max() < other["time"].min() or other["time"].max() < one["time"].min():
         return True

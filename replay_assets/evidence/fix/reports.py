@@ -5,7 +5,9 @@ from collections.abc import Iterable
 import numpy as np
 import pandas as pd
 
-from replay_assets.columns.arrays import Mask, is_one_of, labels
+from replay_assets.columns.arrays import Mask, is_one_of, labels, take_rows
+from replay_assets.columns.rows import flag_rows
+from replay_assets.columns.text_index import possibly_alike
 from replay_assets.evidence.fix.columns import is_among, quantities, relabelled
 from replay_assets.evidence.fix.log import Log
 from replay_assets.evidence.fix.orders import SIDES
@@ -23,7 +25,7 @@ _TRADING_DAY = 12 * 3600 * NANOSECONDS
 def list_reports(log: Log, parties: Parties) -> tuple[pd.DataFrame, int]:
     """The log's rows that say something, each once and with its `kind`, and how many were repeats."""
     rows = log.rows.assign(session=parties.session, time=first_sent(log.rows))
-    reports = rows[parties.incoming & rows["type"].isin(REPORTS) | parties.drop_copy]
+    reports = take_rows(rows, np.flatnonzero(parties.incoming & is_one_of(rows["type"], REPORTS) | parties.drop_copy))
     if (requests := parties.outgoing & rows["type"].isin(MASS_REQUESTS)).any():
         reports = _with_mass_scopes(reports, rows[requests])
     reports = reports.assign(kind=_kinds(reports))
@@ -84,7 +86,8 @@ def _kinds(reports: pd.DataFrame) -> pd.Series:
         (event("12379BDFL"), Said.UPDATE),
     )
     kinds = list(Said)
-    codes = np.select([rows for rows, _ in rules], [kinds.index(said) if said else -1 for _, said in rules], -1)
+    meanings = [np.int8(kinds.index(said) if said else -1) for _, said in rules]
+    codes = np.select([rows for rows, _ in rules], meanings, np.int8(-1))
     return labels(codes, [kind.value for kind in kinds]).set_axis(reports.index)
 
 
@@ -105,8 +108,8 @@ def _with_mass_scopes(reports: pd.DataFrame, requests: pd.DataFrame) -> pd.DataF
 def _repeated(reports: pd.DataFrame) -> pd.Index:
     """A report that comes again. ExecID alone does not tell: venues start it anew, and give it to both sides."""
     flagged, unnamed = reports["poss_dup"] | reports["poss_resend"], reports["exec_id"].isna()
-    has_twin = reports["exec_id"].duplicated(keep=False)
-    suspects = has_twin.mask(unnamed, reports["seq"].isin(reports["seq"][flagged]))
+    has_twin = flag_rows(possibly_alike(reports[["exec_id", "sender", "target"]]), len(reports))
+    suspects = np.where(unnamed, reports["seq"].isin(reports["seq"][flagged]), has_twin)
     if not suspects.any():
         return reports.index[:0]
     alike = reports[suspects].assign(flagged=flagged, seq=reports["seq"].where(unnamed, -1))
@@ -143,10 +146,11 @@ def of_other_people(reports: pd.DataFrame, orders: pd.DataFrame) -> pd.Index:
     copied = reports["session"].isna()
     if not copied.any() or orders.empty:
         return reports.index[:0]
-    ours = reports.loc[~copied, ["clordid", "order_id"]].dropna().drop_duplicates()
-    doubtful = reports[
-        copied & ~is_among(reports["order_id"], ours["order_id"]) & is_among(reports["clordid"], orders["clordid"])
-    ]
+    ours = reports.loc[~copied, ["clordid", "order_id"]].dropna()
+    doubtful = reports.loc[copied, ["clordid", "order_id", "symbol", "side", "account"]]
+    doubtful = doubtful[~is_among(doubtful["order_id"], ours["order_id"])]
+    doubtful = doubtful[is_among(doubtful["clordid"], orders["clordid"])]
+    ours = ours[is_among(ours["clordid"], doubtful["clordid"])].drop_duplicates()
     sends = orders.loc[is_among(orders["clordid"], doubtful["clordid"]), ["clordid", "symbol", "side", "account"]]
     unplaced = sends["clordid"].value_counts().sub(ours["clordid"].value_counts(), fill_value=0)
     pairs = doubtful[[*sends, "order_id"]].assign(side=relabelled(doubtful["side"], SIDES)).reset_index()

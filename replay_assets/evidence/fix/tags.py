@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from replay_assets.columns.amounts import DECIMAL, plain_decimals
-from replay_assets.columns.arrays import NO_TEXT, TEXT, Mask, join_text, text_bytes, to_mask
+from replay_assets.columns.arrays import NO_TEXT, TEXT, Mask, is_in, join_text, text_bytes, to_mask
 from replay_assets.columns.printable import printable
 from replay_assets.columns.rows import group_starts
 from replay_assets.evidence.fix.options import SECRET_TAGS, ImportOptions
@@ -37,6 +37,7 @@ _CANCEL_ON_DISCONNECT = {8013: ("Y", "S"), 9001: ("Y",), 8674: ("0",), 5001: ("Y
 _FROM_A_SECRET_ON = (
     rf"(?s)(8=FIX|({'|'.join(str(tag) if tag > 99 else f'(?:^|[^0-9]){tag}' for tag in SECRET_TAGS)})=).*"
 )
+_STARTS_A_FILLER = np.isin(np.arange(256), list(b"0-nN[uU"))
 _NUMBER = r"^[-+]?(\d{1,18}(\.\d{0,18})?|\.\d{1,18})$|^[-+]?\d(\.\d{1,9})?[eE][-+]?0?\d$"
 _TIME = r"^(19[7-9]|2[01]\d)\d{5}-([01]\d|2[0-3]):[0-5]\d:[0-5]\d(\.\d{1,9})?Z?$"
 
@@ -64,7 +65,9 @@ def _word(texts: pa.Array) -> pa.Array:
 
 def _venues_id(texts: pa.Array) -> pa.Array:
     texts = _text(texts)
-    if (pc.min(pc.binary_length(texts)).as_py() or 0) > len("unknown"):
+    data, bounds = text_bytes(texts)
+    starts = data.take(bounds[:-1][np.diff(bounds) > 0])
+    if not _STARTS_A_FILLER[starts].any():
         return texts
     return pc.if_else(pc.match_substring_regex(texts, r"(?i)^(0|-1|none|\[?n/?a\]?|null|unknown)$"), NO_TEXT, texts)
 
@@ -158,15 +161,22 @@ _OF_REPORTS: _Columns = {
     "mass_response": (_label, 1375),
     "affected": (_whole, 533),
 }
+# Those that take more than a tag.
+_WORKED_OUT: _Columns = {
+    **dict.fromkeys(("symbol", "instrument", "account", "reason", "stream"), (_label,)),
+    **dict.fromkeys(("offset", "orig_offset"), (_whole,)),
+    "other_fees": (_amount,),
+}
+_CONVERTERS = {name: read[0] for name, read in (_OF_ALL | _OF_TRADING | _OF_ORDERS | _OF_REPORTS | _WORKED_OUT).items()}
 
 
 def decode(frames: Frames, options: ImportOptions) -> tuple[pa.Array, pa.Table]:
-    """Every message's type, and a row for each message that matters."""
+    """Every message's type, and a row for each message that matters. A column without a value has the null type."""
     everything = np.ones(len(frames.lines), bool)
     kind, sender, target = (_label(frames.coded(tag, everything)) for tag in (35, 49, 56))
 
     def is_type(*types: str) -> Mask:
-        return to_mask(pc.is_in(kind.dictionary, pa.array(types, TEXT)).take(kind.indices))
+        return is_in(kind, types)
 
     order, report, logon = is_type(*ORDERS), is_type(*REPORTS), is_type(LOGON)
     trading = order | report | is_type(*MASS_REQUESTS)
@@ -179,31 +189,36 @@ def decode(frames: Frames, options: ImportOptions) -> tuple[pa.Array, pa.Table]:
         for name, (convert, *tags) in declared.items():
             read = frames.coded if convert in (_label, _amount) else frames.first
             columns[name] = _converted(convert, _first_given([read(tag, among) for tag in tags]))
-    refusal = report & (~is_type("8") | _is_in(columns["exec_type"], "8") | _is_in(columns["order_status"], "8"))
-    symbols = [_converted(_symbol, frames.coded(tag, trading)) for tag in (55, 48, 107)]
-    offsets = options.extract(columns["clordid"], "offset")
-    streams = options.extract(columns["clordid"], "stream", "partition")
+    refusal = report & (~is_type("8") | is_in(columns["exec_type"], ["8"]) | is_in(columns["order_status"], ["8"]))
+    offsets = options.extract(columns["clordid"].cast(TEXT), "offset")
+    streams = options.extract(columns["clordid"].cast(TEXT), "stream", "partition")
+    written = {
+        "symbol": _first_given([_converted(_symbol, frames.coded(tag, trading)) for tag in (55, 48, 107)]),
+        "instrument": _instrument(frames, trading & ~is_type("8", "9")),
+        "account": _account(frames, trading),
+        "reason": frames.first(58, refusal),
+        "other_fees": _other_fees(frames, report),
+        "offset": frames.first(options.offset_tag, order) if options.offset_tag else offsets,
+        "stream": frames.first(options.stream_tag, order) if options.stream_tag else streams,
+        "orig_offset": options.extract(columns["orig_clordid"].cast(TEXT), "offset"),
+    }
+    columns |= {name: _converted(_CONVERTERS[name], texts) for name, texts in written.items()}
     columns |= {
         "is_unread": pa.array(unread),
-        "symbol": _label(_first_given(symbols)),
-        "instrument": _converted(_label, _instrument(frames, trading & ~is_type("8", "9"))),
-        "account": _converted(_label, _account(frames, trading)),
-        "reason": _converted(_label, frames.first(58, refusal)),
-        "other_fees": _converted(_amount, _other_fees(frames, report)),
-        "offset": _converted(_whole, frames.first(options.offset_tag, order) if options.offset_tag else offsets),
-        "stream": _converted(_label, frames.first(options.stream_tag, order) if options.stream_tag else streams),
-        "orig_offset": _converted(_whole, options.extract(columns["orig_clordid"], "offset")),
         "cancels_on_disconnect": pa.array(_cancels_on_disconnect(frames, logon, order)),
     }
     table = _with_a_row_per_listed_order(pa.table(columns), frames, is_type(*MASS_REPORTS), kept)
     return kind, table
 
 
+def blank(name: str, length: int) -> pa.Array:
+    """A column for messages that lack its tags."""
+    return pa.repeat(_for_none(_CONVERTERS[name]), length)
+
+
 def _converted(convert: Converter, texts: pa.Array) -> pa.Array:
     """Most logs lack most tags."""
-    if texts.null_count < len(texts):
-        return convert(texts)
-    return pa.repeat(_for_none(convert), len(texts))
+    return convert(texts) if texts.null_count < len(texts) else pa.nulls(len(texts))
 
 
 @cache
@@ -218,10 +233,6 @@ def _first_given(choices: list[pa.Array]) -> pa.Array:
 
 def _has(frames: Frames, tag: int, among: Mask) -> Mask:
     return to_mask(frames.first(tag, among).is_valid()) if among.any() else among
-
-
-def _is_in(texts: pa.Array, *choices: str) -> Mask:
-    return to_mask(pc.is_in(texts, pa.array(choices, TEXT)))
 
 
 def _per_message(frames: Frames, messages: pa.Array, found: pa.Array) -> pa.Array:
@@ -263,7 +274,7 @@ def _other_fees(frames: Frames, among: Mask) -> pa.Array:
 def _cancels_on_disconnect(frames: Frames, logon: Mask, order: Mask) -> Mask:
     asked = to_mask(pc.match_substring(frames.first(18, order), "o"))
     for tag, answers in _CANCEL_ON_DISCONNECT.items() if logon.any() else ():
-        asked = asked | _is_in(frames.first(tag, logon), *answers)
+        asked = asked | is_in(frames.first(tag, logon), answers)
     return asked
 
 
@@ -285,7 +296,7 @@ def _with_a_row_per_listed_order(table: pa.Table, frames: Frames, mass_report: M
     rows = np.repeat(np.arange(len(kept)), np.maximum(np.bincount(messages, minlength=len(kept)), kept))
     table, is_listed = table.take(rows), pa.array(np.isin(rows, messages))
     for name, ids in (("orig_clordid", pc.coalesce(listed["41"], listed["1824"])), ("order_id", listed["535"])):
-        own = pc.if_else(mass_report[rows], NO_TEXT, table[name]).combine_chunks()
+        own = pc.if_else(mass_report[rows], NO_TEXT, table[name].cast(TEXT)).combine_chunks()
         named = pc.replace_with_mask(own, is_listed, _text(ids.combine_chunks()))
         table = table.set_column(table.column_names.index(name), name, named)
     return table

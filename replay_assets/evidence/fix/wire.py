@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from replay_assets.columns.arrays import TEXT, Ints, Mask, where_valid
 from replay_assets.columns.rows import group_starts
@@ -113,12 +114,9 @@ class Frames:
         fields = self._first_fields(tag, among)
         if not len(fields):
             return self._no_values
-        found = self._values(tag, fields).drop_null()
-        # Spreading the values over all messages moves no text: a null is an empty stretch.
-        lengths = np.zeros(len(self.lines) + 1, np.int64)
-        lengths[self._owner[fields] + 1] = np.diff(np.frombuffer(found.buffers()[1], np.int64, len(found) + 1))
-        buffers = [*map(pa.py_buffer, (np.packbits(lengths[1:] > 0, bitorder="little"), np.cumsum(lengths)))]
-        return _as_text(pa.Array.from_buffers(found.type, len(self.lines), [*buffers, found.buffers()[2]]))
+        places = np.full(len(self.lines), -1, np.int32)
+        places[self._owner[fields]] = np.arange(1, 2 * len(fields), 2)
+        return _as_text(pc.take(self._values(tag, fields), where_valid(places, places >= 0), boundscheck=False))
 
     def coded(self, tag: int, among: Mask) -> pa.Array:
         """The same as a dictionary column, for a tag with few distinct values."""

@@ -10,7 +10,7 @@ from pydantic import TypeAdapter
 from replay_assets.columns.arrays import compacted, in_one_piece, joined
 from replay_assets.columns.parallel import map_in_order
 from replay_assets.evidence.layout import format_of
-from replay_assets.evidence.pinning import EvidenceFile
+from replay_assets.evidence.pinning import STORED_FROM_BYTES, EvidenceFile
 from replay_assets.evidence.text import documents
 from replay_assets.evidence.text.blocks import Block, Place
 from replay_assets.evidence.text.conversion import Seen, convert
@@ -20,8 +20,6 @@ from replay_assets.evidence.text.json_lines import JsonLines
 
 _DOCUMENTS = {"json": documents.json_records, "parquet": documents.parquet_records, "xlsx": documents.sheet_records}
 _LINES: dict[str | None, type[JsonLines | Delimited]] = {"jsonl": JsonLines, "ndjson": JsonLines}
-# A smaller file is parsed sooner than stored.
-STORED_FROM_BYTES = 1 << 20
 _SEEN = TypeAdapter(list[Seen])
 
 

@@ -1,6 +1,6 @@
 """Pages of one shape as rows of `ORDERS` or `FILLS`."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import chain, repeat
@@ -17,6 +17,7 @@ from replay_assets.columns.arrays import (
     Ints,
     Mask,
     concatenate,
+    is_in,
     join_text,
     per_distinct,
     to_mask,
@@ -103,13 +104,13 @@ def _columns(cells: Cells, shape: Shape, timezone: str | None) -> Columns:
         written = written if is_used.all() else pc.if_else(is_used, written, NO_TEXT)
         column = _converted(written, shape, name, timezone)
         if name == "kind":
-            is_used = ~_is_in(column, [Entry.IGNORED])
+            is_used = ~is_in(column, [Entry.IGNORED])
         if pa.types.is_struct(column.type):
             column, has_zone = column.field("time"), column.field("zoned")
             zoned |= to_mask(pc.equal(has_zone, 1))
             unzoned |= to_mask(pc.equal(has_zone, 0))
         columns[name] = column
-    needs_all = is_used & ~_is_in(columns["kind"], [Entry.BUST]) if "kind" in columns else is_used
+    needs_all = is_used & ~is_in(columns["kind"], [Entry.BUST]) if "kind" in columns else is_used
     for name in REQUIRED[shape.kind]:
         if (lacking := to_mask(columns[name].is_null()) & needs_all).any():
             raise BadRecordError(int(lacking.argmax()), f"{shape.written_name(name)} has no value")
@@ -162,30 +163,26 @@ def _completed(columns: Columns, shape: Shape, count: int) -> Columns:
 
     # A venue writes 0 for the limit of a market order, and for the quantity of one that is sized in money.
     qty, price, average, value = (
-        _only(get(name), ~_is_in(get(name), ["0"])) for name in ("qty", "price", "avg_price", "value")
+        _only(get(name), ~is_in(get(name), ["0"])) for name in ("qty", "price", "avg_price", "value")
     )
     cum_qty, state = columns["cum_qty"], columns["state"]
-    has_filled, is_open = ~_is_in(cum_qty, ["0"]), _is_in(state, OPEN)
+    has_filled, is_open = ~is_in(cum_qty, ["0"]), is_in(state, OPEN)
     quotient = _per_pair(_only(value, has_filled & to_mask(average.is_null())), cum_qty, pc.divide)
     leaves = _first(get("leaves_qty"), _per_pair(_only(qty, is_open), cum_qty, pc.subtract))
     if (overfilled := to_mask(per_distinct(leaves, lambda texts: pc.starts_with(texts, "-")))).any():
         cause = f"{shape.written_name('cum_qty')} is more than {shape.written_name('qty')}"
         raise BadRecordError(int(overfilled.argmax()), cause)
-    is_complete = _are_equal(qty, cum_qty) & _is_in(state, [Standing.CANCELLED, Standing.EXPIRED])
+    is_complete = _are_equal(qty, cum_qty) & is_in(state, [Standing.CANCELLED, Standing.EXPIRED])
     if "replaces" in columns:
         columns["parent"] = key_of(columns["replaces"])
     return columns | {
         "qty": qty,
         "price": price,
         "avg_price": _first(_only(average, has_filled), quotient),
-        "leaves_qty": _where(_is_in(state, ENDED), "0", leaves),
+        "leaves_qty": _where(is_in(state, ENDED), "0", leaves),
         "state": _where(is_complete, Standing.FILLED, state),
         "starts_unfilled": pa.repeat(shape.listing.replacements_start_unfilled, count),
     }
-
-
-def _is_in(coded: pa.Array, texts: Sequence[str]) -> Mask:
-    return to_mask(per_distinct(coded, lambda distinct: pc.is_in(distinct, pa.array(texts, TEXT))))
 
 
 def _only(coded: pa.Array, kept: Mask) -> pa.Array:

@@ -8,8 +8,7 @@ import pytest
 import simplefix
 
 from replay_assets.evidence.errors import EvidenceError
-from replay_assets.evidence.fix import log as log_files
-from replay_assets.evidence.fix import looks_like_fix_log
+from replay_assets.evidence.fix import blocks, looks_like_fix_log
 from replay_assets_tests.evidence.fix.analysed import Analysed
 from replay_assets_tests.evidence.fix.desk import PASSWORD, TERMS, Desk, crashed_desk, encode
 
@@ -63,7 +62,7 @@ def test_an_export_with_the_newest_line_first():
 def test_block_boundaries_change_nothing(monkeypatch, layout):
     log = b"".join(map(LAYOUTS[layout], crashed_desk().lines()))
     whole = Analysed(log)
-    monkeypatch.setattr(log_files, "BLOCK_BYTES", 397)
+    monkeypatch.setattr(blocks, "BLOCK_BYTES", 397)
 
     assert Analysed(log).tables == whole.tables
     assert Analysed(log).messages("line") == whole.messages("line")
