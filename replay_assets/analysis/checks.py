@@ -52,10 +52,11 @@ def check_evidence(
     policy_json: Policy,
 ) -> list[Check]:
     torn = [(file.name, line) for file in provenance.files for line in file.torn_lines]
+    lacks_verdict = (links.messages["verdict"] == Verdict.UNKNOWN) & ~links.messages["too_late"]
     has_odd_side = (signals["intent"] == "new") & (signs(signals["side"]) == 0)
     return [
         Check.of("no_torn_line", pd.DataFrame(torn, columns=["file", "line"])),
-        Check.where("messages_have_verdicts", messages[_MESSAGE], links.messages["verdict"] == Verdict.UNKNOWN),
+        Check.where("messages_have_verdicts", messages[_MESSAGE], lacks_verdict),
         *_events_have_messages(venue_events, links),
         _sent_terms_match_signals(signals, messages, links, "signals" in provenance.reconstructed),
         Check.where("offsets_name_one_order", messages[[*_MESSAGE, "qty"]], messages["part"].fillna(0) > 0),

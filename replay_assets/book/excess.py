@@ -79,7 +79,10 @@ class Excess:
         busts = [copy.fills.first_busted_at for copy in order.copies if copy.fills.first_busted_at]
         if not (busts or any(copy.fills.total for copy in order.copies)):
             return None
-        ids, (least, qty) = action_ids.for_order(Action.UNWIND, order), excess_range(review.terms, order.copies)
+        least, qty = excess_range(review.terms, order.copies)
+        if not (least or qty or busts or journal):
+            return None
+        ids = action_ids.for_order(Action.UNWIND, order)
         queries = []
         if least != qty:
             query_ids = action_ids.for_order(Action.QUERY, order, Reason.FILL_TIME_UNKNOWN)

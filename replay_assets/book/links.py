@@ -8,7 +8,13 @@ import pandas as pd
 
 from replay_assets.book.echoes import with_resends, with_same_orders
 from replay_assets.book.subjects import Subjects
-from replay_assets.book.verdicts import answer_under_old_ids, verdicts_of, with_answers_by_hand, with_in_flight
+from replay_assets.book.verdicts import (
+    answer_under_old_ids,
+    too_late,
+    verdicts_of,
+    with_answers_by_hand,
+    with_in_flight,
+)
 from replay_assets.columns.arrays import Ints, Mask, is_one_of, labels, pick
 from replay_assets.columns.rows import flag_rows, follow, holds_at, only_where, roots, sharing_a_key
 from replay_assets.model.findings import Links, Verdict
@@ -41,6 +47,7 @@ def link(
     signal_families, signal_rows, makers = roots(refs), streams.rows(messages), roots(targets)
     linked = {
         "verdict": verdicts,
+        "too_late": too_late(messages, venue_events, about, verdicts, targets),
         "target": targets,
         "signal": signal_rows,
         "chain": _chain_faults(messages, subjects, verdicts, targets),

@@ -45,8 +45,10 @@ def is_understood(review: Review) -> bool:
     if order.new is None or order.has_clash:
         return False
     # Offsets may have started again. Another quantity is the same order only with a stated signal and the same price.
-    quantities, prices = ({getattr(new, name) for new in order.news if not new.is_manual} for name in ("qty", "price"))
-    if len(quantities) > 1 and (len(prices) > 1 or not review.setting.signals_are_stated):
+    own = [new for new in order.news if not new.is_manual]
+    if len({new.qty for new in own}) > 1 and (
+        len({new.price for new in own}) > 1 or not review.setting.signals_are_stated
+    ):
         return False
     return all(terms.is_cancel or terms.qty is not None for terms in review.terms) and all(
         sign(message.side) * sign(order.new.side) >= 0 for message in order.news

@@ -33,7 +33,7 @@ def touched_messages(messages: pd.DataFrame, links: Links) -> Mask:
     linked = links.messages
     is_broken = linked["chain"].notna() & messages["offset"].notna()
     is_repeat = (linked["first_send"] >= 0) | (messages["basis"] == Basis.POSSIBLE)
-    is_touched = is_repeat | is_broken | is_one_of(linked["verdict"], _UNSETTLED)
+    is_touched = is_repeat | is_broken | (is_one_of(linked["verdict"], _UNSETTLED) & ~linked["too_late"])
     touched: Mask = is_touched.to_numpy() | _named_otherwise(messages, linked["signal"].to_numpy())
     return touched
 

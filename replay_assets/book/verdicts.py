@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from replay_assets.book.limits import IN_FLIGHT
+from replay_assets.book.limits import IN_FLIGHT, RACE
 from replay_assets.columns.arrays import Ints, Mask, is_one_of, labels, same_labels
 from replay_assets.columns.rows import flag_rows, holds_at
 from replay_assets.model.evidence import Said, State
@@ -95,6 +95,18 @@ def answer_under_old_ids(
     both = both.drop_duplicates("event").drop_duplicates("change")
     about[both["event"]] = both["change"]
     return bool(len(both))
+
+
+def too_late(messages: pd.DataFrame, events: pd.DataFrame, about: Ints, verdicts: pd.Series, targets: Ints) -> Mask:
+    """A history lists no refusals, so a cancel of an order that it shows as filled by then needs no verdict."""
+    is_late = np.zeros(len(messages), bool)
+    if (is_history := is_one_of(events["source"], ["venue"])).any():
+        filled = np.flatnonzero(is_history & is_one_of(events["state"], [State.FILLED]) & (about >= 0))
+        cancels = np.flatnonzero((verdicts == Verdict.UNKNOWN) & (messages["msg_type"] == "cancel"))
+        filled = filled[flag_rows(targets[cancels], len(messages))[about[filled]]]
+        filled_at = events["time"].take(filled).groupby(about[filled]).max().reindex(targets[cancels])
+        is_late[cancels] = filled_at.to_numpy() <= (messages["sent_at"].take(cancels) + pd.Timedelta(RACE)).to_numpy()
+    return is_late
 
 
 def with_answers_by_hand(verdicts: pd.Series, messages: pd.DataFrame, recovery: pd.DataFrame) -> pd.Series:

@@ -77,7 +77,8 @@ def excess_range(terms: Sequence[Terms], copies: Sequence[Copy]) -> tuple[Decima
     if not filled:
         return ZERO, ZERO
     early, late = [(fill.since, fill.qty) for fill in fills], [(fill.time, fill.qty) for fill in fills]
-    return filled - asked_for(terms, early), filled - asked_for(terms, late)
+    least = filled - asked_for(terms, early)
+    return least, least if early == late else filled - asked_for(terms, late)
 
 
 def last_fills(copies: Sequence[Copy], qty: Decimal) -> Iterator[tuple[Copy, Fill, Decimal]]:

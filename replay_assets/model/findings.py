@@ -151,8 +151,9 @@ class Links:
     """How the three tables hang together. A row number of -1 is none."""
 
     # One row per message: `verdict`; `target`, the message that it changes; `signal`, its signal's row; `chain`,
-    # which is unknown_orig, orig_rejected or empty; `id_code`, equal for equal ClOrdIDs; its `family`; and
-    # `first_send`, the first message of a signal that went out more than once to its account.
+    # which is unknown_orig, orig_rejected or empty; `id_code`, equal for equal ClOrdIDs; its `family`;
+    # `first_send`, the first message of a signal that went out more than once to its account; and `too_late`, for
+    # a cancel without a verdict whose order had filled.
     messages: pd.DataFrame
     # One row per venue event: the `message` that it is about.
     events: pd.DataFrame

@@ -14,6 +14,7 @@ import pyarrow as pa
 
 from replay_assets.columns.amounts import plain
 from replay_assets.columns.arrays import TEXT, Ints, concatenate, in_one_piece, labels, pick, to_arrow, to_series
+from replay_assets.columns.parallel import SLICE_ROWS, map_in_order
 
 Row = TypeVar("Row")
 
@@ -71,7 +72,12 @@ class Table(Generic[Row]):
         if len(parts) < 2:
             return parts[0] if parts else self.empty()
         names = [name for name in map(str, parts[0]) if any(part[name].notna().any() for part in parts)]
-        return self.conform({name: self._joined(name, [part[name] for part in parts]) for name in names})
+
+        def joined(name: str) -> pd.Series:
+            return self._joined(name, [part[name] for part in parts])
+
+        columns = map_in_order(joined, names) if sum(map(len, parts)) > SLICE_ROWS else map(joined, names)
+        return self.conform(dict(zip(names, columns, strict=True)))
 
     def frame(self, rows: Sequence[Row]) -> pd.DataFrame:
         if not rows:

@@ -97,7 +97,7 @@ def rerun_after_an_append(incident, out):
     return measure(cli_command("run", incident, "--out", out))
 
 
-def through_the_ui(incident, root):
+def through_the_ui(incident, root, reports=ELEVEN):
     """From the launch request to the run's success. The evidence is linked in once the sensor is off."""
     shutil.rmtree(root, ignore_errors=True)
     (root / "day").mkdir(parents=True)
@@ -106,7 +106,7 @@ def through_the_ui(incident, root):
         (root / "day/data").symlink_to(incident / "data")
         warm(incident / "data")
         started = time.perf_counter()
-        assert ui.finish(ui.launch("day", ELEVEN)) == "SUCCESS"
+        assert ui.finish(ui.launch("day", reports)) == "SUCCESS"
         return time.perf_counter() - started, None
 
 

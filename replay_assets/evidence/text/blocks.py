@@ -116,7 +116,7 @@ def read_bytes(file: EvidenceFile, limit: int = MAX_DOCUMENT_BYTES) -> bytes:
     if file.size > limit:
         raise too_large
     pieces: list[bytes] = []
-    for piece in read_chunks(file, pinning.PIECE_BYTES):
+    for piece in read_chunks(file, max(file.size, pinning.PIECE_BYTES)):
         pieces.append(piece)
         if sum(map(len, pieces)) > limit:
             raise too_large

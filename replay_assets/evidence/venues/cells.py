@@ -19,7 +19,7 @@ from replay_assets.evidence.text.json_text import scalar_text
 from replay_assets.evidence.venues.profile import OWN_KEY, Condition, Shape, Source
 
 # Decoded records are turned into columns while they are still in the processor's cache.
-_BATCH = 512
+_BATCH = 2048
 _ENCODER = msgspec.json.Encoder(decimal_format="number")
 _ARROW_TYPES = {int: pa.int64(), bool: pa.bool_()}
 
@@ -100,15 +100,15 @@ def _batches(shape: Shape, records: Sequence[Raw]) -> Iterator[tuple[int, dict[s
     keys = tuple(dict.fromkeys(path.partition(".")[0] for path in shape.paths if not path.startswith("/")))
     decode = _decoder(keys).decode
     for start in range(0, len(records), _BATCH):
-        decoded: list[tuple[Any, ...]] = []
+        decoded: list[Any] = []
         try:
-            decoded.extend(map(astuple, map(decode, records[start : start + _BATCH])))
+            decoded.extend(map(decode, records[start : start + _BATCH]))
         except (msgspec.DecodeError, UnicodeDecodeError) as error:
             cause = NOT_UTF8 if "utf-8" in str(error).lower() else f"not a record like the first: {error}"
             raise BadRecordError(start + len(decoded), cause) from None
         except InvalidOperation:
             raise BadRecordError(start + len(decoded), "a number's exponent is out of range") from None
-        yield start, dict(zip(keys, zip(*decoded, strict=True), strict=True))
+        yield start, dict(zip(keys, zip(*map(astuple, decoded), strict=True), strict=True))
 
 
 def _at(path: str, members: Mapping[str, Sequence[Any]]) -> Sequence[Any]:

@@ -9,7 +9,7 @@ import pandas as pd
 import pyarrow.compute as pc
 
 from replay_assets.columns.amounts import EXACT
-from replay_assets.columns.arrays import Mask, labels, pick, to_mask, to_series, to_text
+from replay_assets.columns.arrays import Mask, labels, pick, take_rows, to_mask, to_series, to_text
 from replay_assets.columns.text_index import TextIndex
 from replay_assets.evidence.venues.chains import chain_events
 from replay_assets.evidence.venues.records import ORDERS, Entry, Standing
@@ -32,8 +32,8 @@ def events_of(orders: pd.DataFrame, fills: pd.DataFrame) -> pd.DataFrame:
     parts = [_verdicts(single), _fills(fills, orders), VENUE_EVENTS.frame(chained), *_states(single)]
     events = VENUE_EVENTS.concat(parts)
     rows = np.argsort(events["time"].to_numpy(), kind="stable")
-    filled = {str(name): column.array.take(rows) for name, column in events.items() if column.notna().any()}
-    return VENUE_EVENTS.conform(filled | {"source": _all(len(rows), "venue")})
+    filled = take_rows(events[[name for name in events if events[name].notna().any()]], rows).reset_index(drop=True)
+    return VENUE_EVENTS.conform(filled.assign(source=_all(len(rows), "venue")))
 
 
 def _verdicts(orders: pd.DataFrame) -> pd.DataFrame:

@@ -98,7 +98,7 @@ def read_pages(file: EvidenceFile, shapes: Sequence[Shape]) -> Iterator[Page]:
         case _:
             raise EvidenceError(file.path, 1, "not JSON or XML; save the venue's answer as its API gives it")
     try:
-        for page in _pages_among(file.path, _VALUES.decode_lines(data), shapes):
+        for page in _pages_among(file.path, _values_of(data), shapes):
             yield replace(page, first_record=first_record)
             first_record += len(page.records)
     except msgspec.DecodeError as error:
@@ -109,6 +109,14 @@ def read_pages(file: EvidenceFile, shapes: Sequence[Shape]) -> Iterator[Page]:
         raise EvidenceError(file.path, None, NOT_UTF8) from None
     except RecursionError:
         raise EvidenceError(file.path, None, f"nested deeper than the limit of {MAX_NESTING} levels") from None
+
+
+def _values_of(data: bytes) -> list[Raw]:
+    """The items of a file that is one array, which spares a pass over it; or else the values one after another."""
+    try:
+        return _ITEMS.decode(data)
+    except msgspec.DecodeError:
+        return _VALUES.decode_lines(data)
 
 
 def _pages_among(path: Path, values: list[Raw], shapes: Sequence[Shape], depth: int = 0) -> Iterator[Page]:

@@ -10,7 +10,6 @@ from replay_assets.evidence.text.fields import shown
 from replay_assets.evidence.venues.bookings import each_booked_once
 from replay_assets.evidence.venues.caveats import caveats_on
 from replay_assets.evidence.venues.conversion import Converted, convert_pages
-from replay_assets.evidence.venues.events import events_of
 from replay_assets.evidence.venues.files_read import files_read
 from replay_assets.evidence.venues.pages import MAX_PAGES, MAX_RECORDS, Page, read_pages
 from replay_assets.evidence.venues.profile import PROFILE_SUFFIX, Shape, load_profiles
@@ -54,7 +53,6 @@ def read_venue_histories(files: Sequence[EvidenceFile], policy_json: Policy) -> 
     profiles = {part.shape.profile.name: part.shape.profile for part in converted}
     listings = [_fully_listed(part) for part in converted if part.shape.kind == "orders" and part not in unfinished]
     return History(
-        venue_events=events_of(orders, fills),
         instruments=INSTRUMENTS.concat(_instruments(part.rows) for part in converted),
         notes=Notes(
             files=(

@@ -124,7 +124,7 @@ MEANINGS: Mapping[str, tuple[str, ...]] = {
 
 @dataclass(frozen=True)
 class History(Reading):
-    """Keeps the records, since the sender's messages decide what some of them mean."""
+    """The records and no events yet, since the sender's messages decide what some of them mean."""
 
     orders: pd.DataFrame = field(default_factory=ORDERS.empty)
     fills: pd.DataFrame = field(default_factory=FILLS.empty)

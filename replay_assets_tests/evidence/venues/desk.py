@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from replay_assets.evidence.pinning import EvidenceFile
 from replay_assets.evidence.venues import read_venue_histories
+from replay_assets.evidence.venues.events import events_of
 from replay_assets.model.evidence import VENUE_EVENTS
 from replay_assets.model.settings import Policy
 from replay_assets.orchestration.workspace import Workspace
@@ -22,7 +23,9 @@ def read(folder, files, policy=None):
 
 
 def said(reading, *columns, kind=None):
-    events = [event for event in VENUE_EVENTS.rows(reading.venue_events) if kind in (None, event.kind)]
+    events = [
+        event for event in VENUE_EVENTS.rows(events_of(reading.orders, reading.fills)) if kind in (None, event.kind)
+    ]
     return [tuple(getattr(event, name) for name in columns) for event in events]
 
 
@@ -56,6 +59,10 @@ class Desk:
         order.state, order.changed = "cancelled", self.wait()
         if under:
             self._log(signal, "cancel", under, clordid, order)
+
+    def cancel_in_vain(self, clordid, signal, under):
+        self.wait()
+        self._log(signal, "cancel", under, clordid, self.orders[clordid])
 
     def amend(self, clordid, open_qty, price=50, signal=None, under=None, anew=None):
         """In place, or as a new order that starts unfilled."""

@@ -201,3 +201,15 @@ def test_a_cancel_that_is_still_pending_is_a_query(tmp_path):
     orders[0]["status"] = "pending_cancel"
     desk.save("orders.json", orders)
     assert desk.steps() == ["query a1 10"]
+
+
+@pytest.mark.parametrize(("fills_first", "unanswered"), [(True, 0), (False, 1)])
+def test_a_cancel_that_came_after_the_fill_needs_no_verdict(tmp_path, fills_first, unanswered):
+    desk = Desk(tmp_path)
+    desk.new("s-1", "a1", 10)
+    steps = [lambda: desk.fill("a1", 10), lambda: desk.cancel_in_vain("a1", "s-2", "a2")]
+    for step in steps if fills_first else steps[::-1]:
+        step()
+    assert desk.export().steps() == []
+    checks = {check.name: check.failures for check in desk.value("checks")}
+    assert (checks["messages_have_verdicts"], len(desk.book.copies)) == (unanswered, unanswered)
