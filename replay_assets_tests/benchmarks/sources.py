@@ -12,9 +12,11 @@ import gzip
 import json
 import shutil
 import statistics
+import subprocess
+import sys
 import tempfile
-import time
 from collections import defaultdict
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 
@@ -23,7 +25,6 @@ import pyarrow.csv
 import pyarrow.json
 import pyarrow.parquet
 
-from replay_assets import analyze
 from replay_assets.orchestration.catalog import REPORTS
 from replay_assets.simulation import SCENARIOS, write_incident
 from replay_assets_tests.benchmarks.trading_day import first_run, measure, through_the_ui, warm
@@ -31,6 +32,11 @@ from replay_assets_tests.support import cli_command, csv_rows
 
 SIX_FILES = "Six files and executions"
 MANY_STREAMS = 500
+# In another process, whose memory would otherwise count towards the peak of each later one.
+_TIMED_CALL = (
+    "import sys, time, replay_assets, replay_assets.orchestration.in_process; started = time.perf_counter(); "
+    "replay_assets.analyze(*sys.argv[1:]); print(time.perf_counter() - started)"
+)
 # Every case trades alike, with what the poorest evidence can show: new orders, cancels and fills.
 _TRADING = SCENARIOS["venue-history"]
 _FILES = replace(_TRADING, evidence="files", logs_signals=True)
@@ -94,6 +100,7 @@ _CONVERTED = {
     "Gzip": as_gzip,
     "What was sent in Excel": with_a_workbook,
 }
+CASES = (*_SIMULATED, *_CONVERTED)
 
 
 def generated(folder, case, signals, seed):
@@ -120,9 +127,8 @@ def record_a_step(incident, out):
 def call_library(incident, out):
     shutil.rmtree(out, ignore_errors=True)
     warm(incident / "data")
-    started = time.perf_counter()
-    analyze(incident, out)
-    return time.perf_counter() - started, None
+    timed = subprocess.run([sys.executable, "-c", _TIMED_CALL, incident, out], capture_output=True, check=True)
+    return float(timed.stdout), None
 
 
 INTERFACES = {
@@ -162,7 +168,9 @@ def main():
     with tempfile.TemporaryDirectory() as scratch:
         folder = (arguments.folder or Path(scratch)).absolute()
         for signals in arguments.signals:
-            incidents = {case: generated(folder, case, signals, arguments.seed) for case in (*_SIMULATED, *_CONVERTED)}
+            with ProcessPoolExecutor(1) as apart:
+                made = {case: apart.submit(generated, folder, case, signals, arguments.seed) for case in CASES}
+            incidents = {case: incident.result() for case, incident in made.items()}
             results = defaultdict(list)
             for _ in range(arguments.rounds):
                 for case, incident in incidents.items():
