@@ -8,6 +8,7 @@ import pandas as pd
 
 from replay_assets.columns.amounts import plain
 from replay_assets.columns.arrays import Mask, is_one_of, pick, same_labels, text_rows
+from replay_assets.columns.parallel import map_in_order
 from replay_assets.columns.rows import flag_rows, holds_at
 from replay_assets.guard.venues import misfit
 from replay_assets.model.crash import Cause, Crash
@@ -99,8 +100,12 @@ def _sent_terms_match_signals(
         return Check("sent_terms_match_signals", 0, [])
     rows = links.messages["signal"].to_numpy()
     pairs = {"msg_type": "intent", "symbol": "symbol", "side": "side", "qty": "qty", "price": "limit_px"}
-    asked = {name: pick(signals[theirs], rows) for name, theirs in pairs.items()}
-    same = {name: same_labels(messages[name], asked[name]) for name in pairs}
+
+    def compared(name: str) -> tuple[pd.Series, Mask]:
+        wanted = pick(signals[pairs[name]], rows)
+        return wanted, same_labels(messages[name], wanted)
+
+    asked, same = (dict(zip(pairs, each, strict=True)) for each in zip(*map_in_order(compared, pairs), strict=True))
     other = np.flatnonzero(~same["side"])
     same["side"][other] = signs(pick(messages["side"], other)) * signs(pick(asked["side"], other)) > 0
     same["price"] |= asked["price"].isna().to_numpy()

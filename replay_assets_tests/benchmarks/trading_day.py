@@ -83,7 +83,7 @@ def first_run(incident, out, only):
     return measure(cli_command("run", incident, "--out", out, "--only", ",".join(only)))
 
 
-def rerun_after_an_append(incident, out):
+def rerun_after_an_append(incident, out, command=cli_command):
     with (incident / "data/acks.jsonl").open("r+b") as acks:
         acks.seek(-min(200 * APPENDED_LINES, acks.seek(0, os.SEEK_END)), os.SEEK_END)
         late = b"".join(acks.readlines()[-APPENDED_LINES:])
@@ -94,7 +94,13 @@ def rerun_after_an_append(incident, out):
             acks.seek(kept)
             acks.write(late)
     warm(incident / "data", out)
-    return measure(cli_command("run", incident, "--out", out))
+    return measure(command("run", incident, "--out", out))
+
+
+def with_arrows_index(*arguments):
+    """The command with Arrow's own hash table in the place of `TextIndex`, to show whether that earns its place."""
+    swap = "from replay_assets.columns import text_index as module; module.TextIndex = module._ArrowIndex"
+    return [sys.executable, "-c", f"{swap}; import replay_assets.__main__", *arguments]
 
 
 def through_the_ui(incident, root, reports=ELEVEN):
@@ -129,6 +135,9 @@ def one_round(folder, signals, days):
         yield "A usual day", "`actions.csv`", first_run(usual, out, ["actions.csv"])
         yield "A usual day", "everything", same_as_peer(first_run(usual, out, REPORTS))
         yield "A usual day", "everything again, after an append", same_as_peer(rerun_after_an_append(usual, out))
+    if "arrow-index" in days:
+        result = rerun_after_an_append(usual, out, with_arrows_index)
+        yield "A usual day", "the same, with Arrow's hash table for the IDs", same_as_peer(result)
     if "ui" in days:
         result = through_the_ui(usual, folder / "root")
         yield "A usual day", "the eleven, through the UI", same_as_peer(result, folder / "root/day")
@@ -145,6 +154,10 @@ def one_round(folder, signals, days):
         bad = generated(folder, "bad-day", signals)
         yield "A bad day", PEER, peer(bad)
         yield "A bad day", "the eleven", same_as_peer(first_run(bad, out, ELEVEN))
+    if "bad-day-book" in days:
+        bad = generated(folder, "bad-day", signals)
+        yield "A usual day", "everything on a bad day", first_run(bad, out, REPORTS)
+        yield "A usual day", "everything on a bad day again, after an append", rerun_after_an_append(bad, out)
 
 
 def print_table(signals, results):
@@ -165,7 +178,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--signals", type=int, nargs="+", default=[1_000_000, 10_000_000])
     parser.add_argument("--rounds", type=int, default=3)
-    days = ["usual-day", "bad-day", "decimal-prices", "untidy", "whole-day", "ui"]
+    days = ["usual-day", "bad-day", "bad-day-book", "decimal-prices", "untidy", "whole-day", "ui", "arrow-index"]
     parser.add_argument("--days", nargs="+", choices=days, default=days)
     parser.add_argument("--folder", type=Path, help="keeps the generated incidents for the next time")
     arguments = parser.parse_args()
