@@ -12,7 +12,6 @@ import numpy as np
 import pandas as pd
 
 from replay_assets.analysis.duplicates import Duplicates
-from replay_assets.analysis.ids import Ids
 from replay_assets.columns.arrays import Ints, to_text
 from replay_assets.columns.rows import flag_rows, follow, holds_at, roots, rows_of
 from replay_assets.guard import Guard
@@ -22,6 +21,7 @@ from replay_assets.model.findings import Links, Verdict
 from replay_assets.model.id_rule import IdRule
 from replay_assets.model.provenance import Provenance
 from replay_assets.model.settings import Policy
+from replay_assets.model.signal_ids import SignalIds
 
 # A whole day may have been replayed. Beyond this many signals, a trial takes an even sample of them.
 _MOST_SIGNALS = 500
@@ -75,7 +75,12 @@ class _Send:
 
 
 def prove_fix(
-    messages: pd.DataFrame, links: Links, duplicates: Duplicates, ids: Ids, policy_json: Policy, provenance: Provenance
+    signals: pd.DataFrame,
+    messages: pd.DataFrame,
+    links: Links,
+    duplicates: Duplicates,
+    policy_json: Policy,
+    provenance: Provenance,
 ) -> FixProof:
     repeat_rows, is_first = (duplicates.repeats[name].to_numpy() for name in ("row", "is_first"))
     firsts = np.flatnonzero(messages["offset"].notna().to_numpy() & ~flag_rows(repeat_rows[~is_first], len(messages)))
@@ -95,7 +100,9 @@ def prove_fix(
         lost_checkpoint=_try(day + day_again, window, duplicates.window.outage_sec or Decimal(0)),
         sample=_MOST_SIGNALS if len(firsts) > _MOST_SIGNALS else None,
         broken_chains_left=_broken_under_stable_ids(messages, links, firsts),
-        sent_ids_follow_rule=_follow_rule(messages, links, ids),
+        sent_ids_follow_rule=_follow_rule(
+            messages, links, SignalIds(signals, policy_json), np.append(repeat_rows[tried], _sample(firsts))
+        ),
         venue=venue,
         profile=VENUES.get(venue or ""),
         fits_venue=misfit(policy_json.id_rule, venue) is None,
@@ -158,12 +165,10 @@ def _guarded(sends: Sequence[_Send], *, prunes: bool) -> Iterator[str]:
             yield claim.state
 
 
-def _follow_rule(messages: pd.DataFrame, links: Links, ids: Ids) -> bool:
+def _follow_rule(messages: pd.DataFrame, links: Links, rule: SignalIds, tried: Ints) -> bool:
     signal_rows = links.messages["signal"].to_numpy()
-    rows = np.flatnonzero(signal_rows >= 0)
-    sent, derived = to_text(messages["clordid"]), to_text(ids.clordid)
-    # Where IDs do not follow the rule, the first one nearly always shows it.
-    return len(rows) > 0 and all(sent.take(part).equals(derived.take(signal_rows[part])) for part in (rows[:1], rows))
+    rows = tried[signal_rows[tried] >= 0]
+    return len(rows) > 0 and bool(to_text(messages["clordid"].take(rows)).equals(rule.at(signal_rows[rows])))
 
 
 def _broken_under_stable_ids(messages: pd.DataFrame, links: Links, firsts: Ints) -> int:

@@ -62,12 +62,8 @@ def to_series(array: pa.Array) -> pd.Series:
     kind = pd.CategoricalDtype()
     # As unpickling does. The constructor would make a Python object of each category, to see that none is repeated.
     kind.__setstate__({"categories": pd.Index(to_series(array.dictionary).array), "ordered": False})  # type: ignore[attr-defined]
-    return pd.Series(pd.Categorical.from_codes(_codes(array), dtype=kind, validate=False), copy=False)
-
-
-def _codes(coded: pa.Array) -> Ints:
-    codes: Ints = coded.indices.fill_null(-1).to_numpy()
-    return codes
+    codes = array.indices.fill_null(-1).to_numpy()
+    return pd.Series(pd.Categorical.from_codes(codes, dtype=kind, validate=False), copy=False)
 
 
 def to_mask(flags: pa.Array) -> Mask:
@@ -122,11 +118,14 @@ def compacted(column: pa.Array) -> pa.Array:
     """A dictionary column without the values that none of its rows has."""
     if not pa.types.is_dictionary(column.type):
         return column
-    is_used = np.zeros(len(column.dictionary) + 1, bool)
-    is_used[_codes(column)] = True
-    codes = pa.array(np.cumsum(is_used[:-1]) - 1, column.indices.type)
-    codes = column.indices if is_used[:-1].all() else codes.take(column.indices)
-    return pa.DictionaryArray.from_arrays(codes, column.dictionary.filter(is_used[:-1]), safe=False)
+    is_used = np.zeros(len(column.dictionary), bool)
+    is_used[pc.unique(column.indices).drop_null().to_numpy()] = True
+    # Where only the last values go, as is usual, the codes stay.
+    keeps_codes = is_used[: np.count_nonzero(is_used)].all()
+    codes = (
+        column.indices if keeps_codes else pa.array(np.cumsum(is_used) - 1, column.indices.type).take(column.indices)
+    )
+    return pa.DictionaryArray.from_arrays(codes, column.dictionary.filter(is_used), safe=False)
 
 
 def text_bytes(text: pa.Array) -> tuple[npt.NDArray[np.uint8], Ints]:

@@ -28,11 +28,10 @@ def hex_digests(batches: Iterable[pa.Array], count: int, algorithm: str, length:
         digests = b"".join(hashing.digests(io.BytesIO(b"".join(ended)), algorithm, size))
     else:
         digests = _in_a_process(ended, algorithm, size)
-    kept = np.frombuffer(digests, np.uint8).reshape(count, -1)[:, :size]
     head = np.frombuffer(prefix.encode(), np.uint8)
     cells = np.empty((count, len(head) + length), np.uint8)
     cells[:, : len(head)] = head
-    cells[:, len(head) :] = np.frombuffer(hexlify(kept.tobytes()), np.uint8).reshape(count, -1)[:, :length]
+    cells[:, len(head) :] = np.frombuffer(hexlify(digests), np.uint8).reshape(count, -1)[:, :length]
     bounds = np.arange(count + 1, dtype=np.int64) * cells.shape[1]
     return pa.Array.from_buffers(TEXT, count, [None, pa.py_buffer(bounds), pa.py_buffer(cells)])
 

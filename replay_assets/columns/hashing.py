@@ -3,7 +3,6 @@
 import hashlib
 import os
 import sys
-from functools import partial
 from typing import Any, BinaryIO
 
 # No UTF-8 text has this byte.
@@ -13,16 +12,28 @@ _READ_BYTES = 1 << 16
 _NICENESS = 10
 
 
-def digests(texts: BinaryIO, algorithm: str, size: int) -> list[bytes]:
-    """Those of the texts, each of which ends in `END`. `size` is for the shake algorithms, which have none."""
-    new: Any = getattr(hashlib, algorithm, partial(hashlib.new, algorithm))
-    finish = type(new()).digest if new().digest_size else lambda state: state.digest(size)
+def digests(texts: BinaryIO, algorithm: str, size: int) -> list[bytearray]:
+    """The first `size` bytes of the digest of each text. A text ends in `END`."""
+    # Copying a hash costs less than starting one.
+    empty: Any = hashlib.new(algorithm)
+    new, finish = empty.copy, type(empty).digest if empty.digest_size else lambda state: state.digest(size)
     found, unfinished = [], b""
     while chunk := texts.read(_READ_BYTES):
-        whole = (unfinished + chunk).split(END)
-        unfinished = whole.pop()
-        found.append(b"".join(map(finish, map(new, whole))))
+        *whole, unfinished = (unfinished + chunk).split(END)
+        own = []
+        for text in whole:
+            state = new()
+            state.update(text)
+            own.append(finish(state))
+        found.append(_starts(b"".join(own), len(own), size))
     return found
+
+
+def _starts(joined: bytes, count: int, size: int) -> bytearray:
+    starts = bytearray(count * size)
+    for place in range(size) if count else ():
+        starts[place::size] = joined[place :: len(joined) // count]
+    return starts
 
 
 if __name__ == "__main__":

@@ -14,11 +14,11 @@ from replay_assets.errors import UsageError
 from replay_assets.evidence.errors import EvidenceError
 from replay_assets.messaging import TransportUnavailableError
 from replay_assets.orchestration import metadata
-from replay_assets.orchestration.catalog import STEPS, inputs_of, with_upstream
+from replay_assets.orchestration.catalog import BOOK, CHECKS, STEPS, inputs_of, with_upstream
 from replay_assets.orchestration.publishing import RECORD_FILE, publish_new_events
 from replay_assets.orchestration.resources import Incidents, RabbitMQResource
 from replay_assets.orchestration.steps import DataStep, ReportStep, Step
-from replay_assets.orchestration.workspace import BOOK, CHECKS, LATER_CHECKS, Workspace, checks_of, running_order
+from replay_assets.orchestration.workspace import LATER_CHECKS, Workspace, checks_of, running_order
 from replay_assets.reports.check_texts import CHECK_TEXTS
 from replay_assets.samples import is_sample
 from replay_assets.store.versions import code_version

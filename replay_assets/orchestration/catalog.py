@@ -69,8 +69,8 @@ _FINDINGS = (
     DataStep("timeline", trace_timeline, "Offset against time, thinned to a few hundred points."),
     DataStep("facts", gather_facts, "All that the runbooks and the page say, in no language."),
     DataStep("trails", trace_steps, "One row per signal, message and venue event of an order that has a step."),
-    DataStep("ids", derive_ids, "One row per signal, with its deterministic ID."),
     DataStep("fix_proof", prove_fix, "This incident's messages replayed under the recommended fix."),
+    DataStep("ids", derive_ids, "One row per signal, with its deterministic ID."),
 )
 _REPORTS = (
     ReportStep("actions.csv", files.actions_csv, "One row per recovery step, in order.", schemas.ACTIONS),
@@ -98,7 +98,9 @@ _REPORTS = (
 )
 
 STEPS: dict[str, Step] = {step.name: step for step in (*_SOURCES, *_TABLES, *_BOOK, *_FINDINGS, *_REPORTS)}
+SOURCES = tuple(step.name for step in _SOURCES)
 REPORTS = tuple(step.name for step in _REPORTS)
+SIGNALS, LINKS, BOOK, CHECKS, IDS = "signals", "links", "book", "checks", "ids"
 
 _BY_PARAMETER = {step.parameter: step.name for step in STEPS.values()}
 

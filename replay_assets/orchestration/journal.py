@@ -15,7 +15,8 @@ from replay_assets.evidence.files.recovery import COLUMNS
 from replay_assets.model.findings import PLAN, Action, Step
 from replay_assets.model.recovery import RECOVERY, RECOVERY_FILE, RECOVERY_FORMAT, Entry, Result
 from replay_assets.model.table import Column, Kind
-from replay_assets.orchestration.workspace import BOOK, Workspace
+from replay_assets.orchestration.catalog import BOOK
+from replay_assets.orchestration.workspace import Workspace
 from replay_assets.reports.text_files import csv_report
 from replay_assets.store.plan_history import PlanHistory
 from replay_assets.store.storage import StateFolder

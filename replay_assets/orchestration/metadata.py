@@ -22,8 +22,9 @@ from replay_assets.model.money import Totals, totals_by_currency
 from replay_assets.model.recovery import RECOVERY
 from replay_assets.model.table import Column, Table
 from replay_assets.orchestration import previews
+from replay_assets.orchestration.catalog import BOOK
 from replay_assets.orchestration.steps import ReportStep, SourceStep, Step
-from replay_assets.orchestration.workspace import BOOK, PAGE, PLAN_REPORT, Workspace, checks_of
+from replay_assets.orchestration.workspace import PAGE, PLAN_REPORT, Workspace, checks_of
 from replay_assets.reports import markdown
 from replay_assets.reports.check_texts import failure_sentence
 from replay_assets.reports.formats import change_text, figure_text, time_text

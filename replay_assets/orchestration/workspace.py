@@ -1,13 +1,11 @@
 """One incident, opened for one run."""
 
-from collections.abc import Callable, Collection, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import ExitStack, closing, contextmanager, suppress
+from collections.abc import Callable, Collection
+from contextlib import ExitStack, suppress
 from dataclasses import replace
 from datetime import UTC, datetime
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path
-from threading import RLock
 from typing import Any, Self
 
 import filelock
@@ -21,9 +19,20 @@ from replay_assets.evidence.errors import EvidenceError
 from replay_assets.evidence.pinning import EvidenceFile
 from replay_assets.evidence.survey import Survey
 from replay_assets.evidence.tables.signals import are_signals_stated
-from replay_assets.orchestration.catalog import REPORTS, STEPS, inputs_of, with_upstream
+from replay_assets.orchestration.catalog import (
+    BOOK,
+    CHECKS,
+    IDS,
+    REPORTS,
+    SIGNALS,
+    SOURCES,
+    STEPS,
+    inputs_of,
+    with_upstream,
+)
+from replay_assets.orchestration.evaluation import Evaluation
 from replay_assets.orchestration.publishing import published_incident_id
-from replay_assets.orchestration.steps import CIRCUMSTANCES, EVIDENCE, GIVEN, SourceStep
+from replay_assets.orchestration.steps import CIRCUMSTANCES, EVIDENCE
 from replay_assets.progress import PLAN_IS_READY, WAITING
 from replay_assets.reports.check_texts import failure_sentence
 from replay_assets.store.block_store import BlockStore
@@ -34,12 +43,9 @@ from replay_assets.store.report_folder import ReportFolder, Written
 from replay_assets.store.storage import StateFolder
 from replay_assets.store.versions import code_version, combine
 
-SIGNALS, BOOK, CHECKS, IDS, PLAN_REPORT, PAGE = "signals", "book", "checks", "ids", "actions.csv", "incident.html"
-SIGNAL_LOG, LINKS = "signals.jsonl", "links"
+SIGNAL_LOG, PLAN_REPORT, PAGE = "signals.jsonl", "actions.csv", "incident.html"
 # The checks that need a slow step, and so are not among `checks`.
 LATER_CHECKS = {"unwinds_match_excess": BOOK, "deterministic_ids_are_unique": IDS}
-
-_SOURCES = [step.name for step in STEPS.values() if isinstance(step, SourceStep)]
 
 
 def running_order(names: Collection[str]) -> list[str]:
@@ -69,7 +75,6 @@ class Workspace:
         is_growing: bool = False,
     ) -> None:
         self.incident, self.out, self.is_growing = incident, out or incident, is_growing
-        self.results: dict[str, Any] = {}
         self.written: dict[str, Written] = {}
         # The reports that were already as this run would write them.
         self.reused: set[str] = set()
@@ -77,11 +82,10 @@ class Workspace:
         self._state = StateFolder(self.out)
         self._plans = PlanHistory(self._state)
         self._keys: dict[str, str] = {}
-        self._failures: dict[str, Exception] = {}
         self._evidence = ""
-        self._one_step_at_a_time = RLock()
-        self._expected: Collection[str] = ()
-        self._started: dict[str, Future[Any]] = {}
+        self._blocks = BlockStore(self._state)
+        self._steps = Evaluation(self._given, self._announce, self._blocks.start_writing)
+        self.results = self._steps.results
 
     def __enter__(self) -> Self:
         if not (survey := Survey.of(self.incident)).paths and not self._state.path.is_dir():
@@ -98,11 +102,8 @@ class Workspace:
             self.survey = Survey.of(self.incident)
             self._state.clear_scratch()
             self.reports = ReportFolder(self.out, self._state, REPORTS, self._is_current, self.survey.paths)
-            self._blocks = stack.enter_context(closing(BlockStore(self._state)))
-            # Two, so that one log is parsed while another's blocks are joined.
-            self._beside, self._ahead = ThreadPoolExecutor(2), ThreadPoolExecutor(1)
-            for threads in (self._beside, self._ahead):
-                stack.callback(threads.shutdown, wait=False, cancel_futures=True)
+            stack.callback(self._blocks.close)
+            stack.callback(self._steps.close)
             # Before a report is replaced, since the record of what was published may need the old events.
             self._published_id = published_incident_id(self.out)
             with suppress(OSError):
@@ -112,20 +113,14 @@ class Workspace:
 
     def __exit__(self, *exception: object) -> None:
         with self._opened, suppress(OSError):
-            if self._failures:
+            if self._steps.failures:
                 self.reports.announce_outdated()
-            if self._failures or PLAN_REPORT in self.written:
+            if self._steps.failures or PLAN_REPORT in self.written:
                 self._record_run()
 
     def expect(self, names: Collection[str]) -> None:
-        """Say which steps will be asked for, so that the slow ones can start early, while the caller loads Dagster."""
-        self._expected = with_upstream(names)
-        # A failure is raised again when its step is asked for.
-        with suppress(EvidenceError, OSError):
-            for name in _SOURCES:
-                self._start(name)
-            for name in running_order([]):
-                self._ahead.submit(lambda name: self._failures or self.value(name), name)
+        """Say which steps will be asked for, so that the slow ones can start early."""
+        self._steps.expect(names)
 
     def key(self, name: str) -> str:
         """Stands for the code and the evidence behind a step."""
@@ -138,22 +133,13 @@ class Workspace:
         return self._keys[name]
 
     def value(self, name: str) -> Any:
-        with self._one_step_at_a_time:
-            if name not in self.results:
-                with self._attempt(name):
-                    self.results[name] = self._read_source(name) if name in _SOURCES else self._result(name)
-                # From here on the steps leave a core idle.
-                if name == SIGNALS and IDS in self._expected:
-                    self._start(IDS)
-                if name == LINKS:
-                    self._blocks.start_writing()
-            return self.results[name]
+        return self._steps.value(name)
 
     def write_report(self, name: str) -> Written:
         if name not in self.written:
             # Bad evidence must show before the first report is replaced.
             self.value(CHECKS)
-            with self._attempt(name):
+            with self._steps.attempt(name):
                 if BOOK in with_upstream([name]):
                     self._plans.record(self.key(BOOK), self.value(BOOK).plan)
                 self.written[name] = self._renewed(name)
@@ -180,21 +166,10 @@ class Workspace:
             raise self.survey.error()
         return {file.path: file for file in map_in_order(EvidenceFile.pin, self.survey.paths)}
 
-    @contextmanager
-    def _attempt(self, name: str) -> Iterator[None]:
-        """A step that has failed is not tried again."""
-        if name in self._failures:
-            raise self._failures[name]
-        try:
-            yield
-        except Exception as error:
-            self._failures[name] = error
-            raise
-
     def _record_run(self) -> None:
         run = LastRun(at=datetime.now(UTC), evidence=self._evidence, outdated=self.reports.outdated())
-        if self._failures:
-            run.error = printable_lines(str(next(iter(self._failures.values()))))
+        if self._steps.failures:
+            run.error = printable_lines(str(next(iter(self._steps.failures.values()))))
         else:
             book = self.value(BOOK)
             checks = (check for name, result in self.results.items() for check in checks_of(name, result))
@@ -209,38 +184,11 @@ class Workspace:
         if written and written.circumstances == circumstances:
             self.reused.add(name)
             return written
-        return self.reports.write(name, self.key(name), circumstances, self._result(name))
+        return self.reports.write(name, self.key(name), circumstances, self._steps.compute(name))
 
-    def _read_source(self, name: str) -> Any:
-        """After a refusal the other sources are still read, so that one run names all that must be mended."""
-        try:
-            return self._result(name)
-        except EvidenceError as first:
-            refusals = {str(first): first}
-            for other in _SOURCES:
-                if other != name and other not in self.results and self.results.keys() >= {*inputs_of(other)}:
-                    try:
-                        self._result(other)
-                    except EvidenceError as error:
-                        refusals.setdefault(str(error), error)
-            raise EvidenceError.of_all(list(refusals.values())) from None
-
-    def _start(self, name: str) -> None:
-        if name not in self._started and name not in self.results:
-            self._started[name] = self._beside.submit(self._call_of(name))
-
-    def _result(self, name: str) -> Any:
-        started = self._started.pop(name, None)
-        compute = started.result if started else self._call_of(name)
-        if name not in _SOURCES or self.survey.sources.get(name):
-            self._progress(f"{'reading' if name in _SOURCES else 'making'} {name}")
-        return compute()
-
-    def _call_of(self, name: str) -> Callable[[], Any]:
-        step = STEPS[name]
-        inputs = {STEPS[needed].parameter: self.value(needed) for needed in inputs_of(name)}
-        given = {parameter: self._given(name, parameter) for parameter in step.parameters if parameter in GIVEN}
-        return partial(step.compute, **inputs, **given)
+    def _announce(self, name: str) -> None:
+        if name not in SOURCES or self.survey.sources.get(name):
+            self._progress(f"{'reading' if name in SOURCES else 'making'} {name}")
 
     def _given(self, name: str, parameter: str) -> Any:
         getters: dict[str, Callable[[], Any]] = {

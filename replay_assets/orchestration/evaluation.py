@@ -1,0 +1,96 @@
+"""The steps' results for one run: each is computed once, and the slow ones start early."""
+
+from collections.abc import Callable, Collection, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from functools import partial
+from threading import RLock
+from typing import Any
+
+from replay_assets.evidence.errors import EvidenceError
+from replay_assets.orchestration.catalog import CHECKS, IDS, LINKS, SIGNALS, SOURCES, STEPS, inputs_of, with_upstream
+from replay_assets.orchestration.steps import GIVEN
+
+
+class Evaluation:
+    """`given` fills a step's parameters that name no step. `on_idle_core` is called once the steps leave one."""
+
+    def __init__(
+        self, given: Callable[[str, str], Any], on_step: Callable[[str], None], on_idle_core: Callable[[], None]
+    ) -> None:
+        self.results: dict[str, Any] = {}
+        self.failures: dict[str, Exception] = {}
+        self._given, self._on_step, self._on_idle_core = given, on_step, on_idle_core
+        self._expected: Collection[str] = ()
+        self._started: dict[str, Future[Any]] = {}
+        self._one_step_at_a_time = RLock()
+        # Two, so that one log is parsed while another's blocks are joined.
+        self._beside, self._ahead = ThreadPoolExecutor(2), ThreadPoolExecutor(1)
+
+    def expect(self, names: Collection[str]) -> None:
+        """Work towards these steps in other threads, while the caller loads Dagster."""
+        self._expected = with_upstream(names)
+        # A failure is raised again when its step is asked for.
+        with suppress(EvidenceError, OSError):
+            for name in SOURCES:
+                self._start(name)
+            for name in with_upstream([CHECKS]):
+                self._ahead.submit(lambda name: self.failures or self.value(name), name)
+
+    def close(self) -> None:
+        """An interrupted run does not wait for what it has started."""
+        for threads in (self._beside, self._ahead):
+            threads.shutdown(wait=False, cancel_futures=True)
+
+    def value(self, name: str) -> Any:
+        with self._one_step_at_a_time:
+            if name not in self.results:
+                with self.attempt(name):
+                    self.results[name] = self._read_source(name) if name in SOURCES else self.compute(name)
+                if name == SIGNALS and IDS in self._expected:
+                    self._start(IDS)
+                if name == LINKS:
+                    self._on_idle_core()
+            return self.results[name]
+
+    def compute(self, name: str) -> Any:
+        """Unlike `value`, it does not keep the result."""
+        started = self._started.pop(name, None)
+        finish = started.result if started else self._call_of(name)
+        self._on_step(name)
+        return finish()
+
+    @contextmanager
+    def attempt(self, name: str) -> Iterator[None]:
+        """A step that has failed is not tried again."""
+        if name in self.failures:
+            raise self.failures[name]
+        try:
+            yield
+        except Exception as error:
+            self.failures[name] = error
+            raise
+
+    def _read_source(self, name: str) -> Any:
+        """After a refusal the other sources are still read, so that one run names all that must be mended."""
+        try:
+            return self.compute(name)
+        except EvidenceError as first:
+            refusals = {str(first): first}
+            for other in SOURCES:
+                if other != name and other not in self.results and self.results.keys() >= {*inputs_of(other)}:
+                    try:
+                        self.results[other] = self.compute(other)
+                    except EvidenceError as error:
+                        refusals.setdefault(str(error), error)
+            raise EvidenceError.of_all(list(refusals.values())) from None
+
+    def _start(self, name: str) -> None:
+        if name not in self._started and name not in self.results:
+            self._started[name] = self._beside.submit(self._call_of(name))
+
+    def _call_of(self, name: str) -> Callable[[], Any]:
+        step = STEPS[name]
+        inputs = {STEPS[needed].parameter: self.value(needed) for needed in inputs_of(name)}
+        given = {parameter: self._given(name, parameter) for parameter in step.parameters if parameter in GIVEN}
+        return partial(step.compute, **inputs, **given)
