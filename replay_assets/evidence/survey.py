@@ -6,7 +6,7 @@ from pathlib import Path
 
 from replay_assets.columns.printable import printable
 from replay_assets.evidence.errors import EvidenceError
-from replay_assets.evidence.fix import looks_like_fix_log
+from replay_assets.evidence.fix import looks_like_drop_copy, looks_like_fix_log
 from replay_assets.evidence.layout import FIX_OPTIONS_FILE, evidence_dirs, sort_logs, source_of
 from replay_assets.guard.record import is_record
 from replay_assets.model.recovery import RECOVERY_FILE
@@ -119,10 +119,17 @@ class Survey:
             self.sources["venue_histories"] = histories
 
         if {"sent.csv", "acks.jsonl"} <= self.sources.keys():
-            logs = self.sources.pop("fix_logs", [])
-            self.left_alone.update(dict.fromkeys(logs, "a FIX log beside sent.csv and acks.jsonl"))
-        elif "fix_logs" in self.sources:
+            self._keep_only_drop_copies()
+        if "fix_logs" in self.sources:
             self.sources["fix_logs"] += [path for path in files if path.name == FIX_OPTIONS_FILE]
+
+    def _keep_only_drop_copies(self) -> None:
+        """The sender's files say what its session's log does, and an export says what all of its logs do."""
+        for log in self.sources.pop("fix_logs", []):
+            if "provenance.json" not in self.sources and looks_like_drop_copy(log):
+                self.sources.setdefault("fix_logs", []).append(log)
+            else:
+                self.left_alone[log] = "a FIX log beside sent.csv and acks.jsonl"
 
     def _take_by_content(self, path: Path) -> None:
         if path.name == FIX_OPTIONS_FILE:

@@ -7,6 +7,8 @@ import pytest
 
 from replay_assets import EvidenceError, analyze
 from replay_assets.cli import main
+from replay_assets.evidence.fix import blocks
+from replay_assets_tests.support import reports_for
 
 
 def log_text(replayed):
@@ -59,3 +61,38 @@ def test_a_log_beside_real_evidence_is_left_alone(basic):
     (basic / "desk.log").write_text(log_text(2))
     assert analyze(basic, only=["dup.txt"]).figures["dup_accepted"] == 7
     assert not (basic / "imported").exists()
+
+
+@pytest.mark.parametrize("is_in_executions_too", [False, True])
+def test_a_drop_copy_beside_the_senders_files_adds_its_fills_once(story, is_in_executions_too):
+    story.send(0, "A")
+    story.crash()
+    story.send(0, "B")
+    if is_in_executions_too:
+        story.execute("B", qty=100, price=10, exec_id="E1")
+    (story.write() / "copy.log").write_text(
+        "8=FIX.4.4|9=0|35=8|34=1|49=VENUE|56=COPY|52=20260309-00:00:14|11=B|37=2|17=E1|150=F|39=2|55=X|54=1|38=100|"
+        "32=100|31=10|14=100|151=0|10=000|\n"
+    )
+    assert story.plan() == [("cancel", "0", "A", "100", "already_filled")]
+
+
+def test_a_log_that_has_grown_is_decoded_from_its_last_block(tmp_path, monkeypatch):
+    monkeypatch.setattr(blocks, "BLOCK_BYTES", 300)
+    monkeypatch.setattr(blocks, "STORED_FROM_BYTES", 0)
+    decoded, decode = [], blocks.decode
+    monkeypatch.setattr(blocks, "decode", lambda *arguments: decoded.append(1) or decode(*arguments))
+
+    def run(text, **options):
+        (tmp_path / "desk.log").write_text(text)
+        (tmp_path / "fix.json").write_text(json.dumps(options))
+        fresh = reports_for(tmp_path, ["actions.csv"])["actions.csv"]
+        decoded.clear()
+        analyze(tmp_path, only=["actions.csv"])
+        assert (tmp_path / "actions.csv").read_bytes().decode() == fresh
+        return len(decoded)
+
+    all_blocks = run(log_text(2))
+    assert run(log_text(3)) <= 3 < all_blocks
+    assert run(log_text(3).replace("11=A0", "11=Z0")) in (1, 2)
+    assert run(log_text(3), offset_tag=5001) >= all_blocks

@@ -1,8 +1,6 @@
 """Finds FIX messages inside any text, a block at a time, and cuts out their fields."""
 
-import gzip
 import re
-import zlib
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -16,12 +14,11 @@ from replay_assets.evidence.errors import EvidenceError
 
 MAX_MESSAGE_BYTES = 1 << 20
 
-_SNIFF_BYTES = 256 << 10
 _SOH = b"\x01"
 _BEGIN = b"8=FIX"
 _TRAILER = b"\x0110="
 _VERSION = rb"8=FIXT?\.\d\.\d(?:SP\d)?"
-_HEADER = re.compile(_VERSION + rb"[^\r\n=]{1,8}?9=(\d{1,12})")
+HEADER = re.compile(_VERSION + rb"[^\r\n=]{1,8}?9=(\d{1,12})")
 _CHECKSUM = re.compile(rb"[^\d=]10=\d")
 # After a copy and paste the delimiter is whatever stands between the version and tag 9: "|", "^A", "<SOH>"...
 _PASTED = re.compile(_VERSION + rb"([^\x01\r\n=]{1,8}?)9=\d+\1[^\x01\r\n]*")
@@ -32,16 +29,6 @@ _QUOTE_REACH = 1024
 _LENGTH_TAGS = (90, 93, 95, 212, 348, 350, 352, 354, 356, 358, 360, 362, 364, 445, 618, 621, 1184, 1401, 1403)
 _DATA_FIELD = re.compile(rb"\d+=(\d{1,7})\x01\d+=")
 _PADDING = bytes(32)
-
-
-def looks_like_fix_log(path: Path) -> bool:
-    """Whether a FIX message begins in the first 256 KiB of the file, which may be gzipped."""
-    try:
-        with path.open("rb") as file:
-            stream = gzip.GzipFile(fileobj=file) if file.peek(2).startswith(b"\x1f\x8b") else file
-            return _HEADER.search(stream.read(_SNIFF_BYTES)) is not None
-    except (OSError, EOFError, zlib.error):
-        return False
 
 
 def whole_messages(chunks: Iterable[bytes]) -> Iterator[tuple[bytes, int]]:
@@ -66,7 +53,7 @@ def _last_start(text: bytes) -> int:
 
 
 def _start_before(text: bytes, earliest: int, start: int) -> int:
-    while (start := text.rfind(_BEGIN, earliest, start)) >= 0 and not _HEADER.match(text, start):
+    while (start := text.rfind(_BEGIN, earliest, start)) >= 0 and not HEADER.match(text, start):
         pass
     return start
 
@@ -173,7 +160,7 @@ class Frames:
         genuine = self._spells(second_fields, b"9=") & (second_fields - starts <= len(b"8=FIX.5.0SP2|"))
         delimited = genuine.copy()
         for message in np.flatnonzero(~delimited):
-            genuine[message] = _HEADER.match(text, starts[message]) is not None
+            genuine[message] = HEADER.match(text, starts[message]) is not None
         self._starts, self._delimited = starts[genuine], delimited[genuine]
 
         trailers = np.append(self._fields[self._fields_with(_TRAILER[1:])] - 1, len(text))
@@ -212,7 +199,7 @@ class Frames:
 
     def _declared_end(self, message: np.intp) -> int:
         """Where BodyLength puts the delimiter before tag 10."""
-        header = _HEADER.match(self._text, self._starts[message])
+        header = HEADER.match(self._text, self._starts[message])
         return header.end() + int(header[1]) if header else -1
 
     def _fields_with(self, prefix: bytes) -> Ints:
