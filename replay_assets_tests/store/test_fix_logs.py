@@ -2,13 +2,17 @@
 
 import gzip
 import json
+import shutil
+from dataclasses import replace
 
 import pytest
 
 from replay_assets import EvidenceError, analyze
 from replay_assets.cli import main
 from replay_assets.evidence.fix import blocks
-from replay_assets_tests.support import reports_for
+from replay_assets.simulation import write_incident
+from replay_assets_tests.simulation.trials import scenario_by_route
+from replay_assets_tests.support import csv_rows, reports_for
 
 
 def log_text(replayed):
@@ -75,6 +79,20 @@ def test_a_drop_copy_beside_the_senders_files_adds_its_fills_once(story, is_in_e
         "32=100|31=10|14=100|151=0|10=000|\n"
     )
     assert story.plan() == [("cancel", "0", "A", "100", "already_filled")]
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_files_with_a_drop_copy_in_place_of_executions_give_the_steps_of_the_fix_logs(seed, tmp_path):
+    def steps(folder):
+        rows = csv_rows(reports_for(folder, ["actions.csv"])["actions.csv"])
+        return [(row["action"], row["offset"], row["clordid"], row["qty"]) for row in rows]
+
+    scenario = scenario_by_route("failover", seed)
+    write_incident(tmp_path / "logs", scenario)
+    write_incident(files := tmp_path / "files", replace(scenario, evidence="files"))
+    (files / "executions.jsonl").unlink(missing_ok=True)
+    shutil.copy(tmp_path / "logs/dropcopy.log", files)
+    assert steps(files) == steps(tmp_path / "logs")
 
 
 def test_a_log_that_has_grown_is_decoded_from_its_last_block(tmp_path, monkeypatch):
