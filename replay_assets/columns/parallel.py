@@ -13,8 +13,7 @@ Result = TypeVar("Result")
 
 # Small enough that a slice's temporaries stay in the processor's cache.
 SLICE_ROWS = 1 << 16
-# One more than the cores, so that a thread which waits for the GIL leaves none idle.
-_THREADS = min(pa.cpu_count(), 8) + 1
+_THREADS = min(max(pa.cpu_count(), 2), 8)
 
 
 def map_in_order(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:

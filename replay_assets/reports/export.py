@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from replay_assets.columns.arrays import is_one_of, take_rows
 from replay_assets.evidence.fix.columns import is_among, relabelled
 from replay_assets.model.crash import Cause, Crash
 from replay_assets.model.evidence import INSTRUMENTS, MESSAGES, Said
@@ -73,9 +74,10 @@ def _split(events: pd.DataFrame, messages: pd.DataFrame) -> tuple[pd.DataFrame, 
     events = events.drop(columns=[*_PLACE, "kind"]).rename(columns={"time": "ts"})
     events = events.assign(said=said, event_no=np.arange(1, len(events) + 1), **_FORMAT)
     cancels = messages["clordid"][messages["msg_type"] == "cancel"]
-    is_verdict = said.isin(_STATUSES) & ((said != Said.CANCELLED) | is_among(events["clordid"], cancels))
-    acks = events.assign(status=relabelled(said, _STATUSES.get))[is_verdict]
-    return acks, events.assign(kind=relabelled(said, _KINDS))[~is_verdict]
+    is_verdict, cancelled = is_one_of(said, _STATUSES), np.flatnonzero(said == Said.CANCELLED)
+    is_verdict[cancelled] = is_among(events["clordid"].take(cancelled), cancels)
+    acks = take_rows(events.assign(status=relabelled(said, _STATUSES.get)), np.flatnonzero(is_verdict))
+    return acks, take_rows(events.assign(kind=relabelled(said, _KINDS)), np.flatnonzero(~is_verdict))
 
 
 def _filled(frame: pd.DataFrame, first: Sequence[str]) -> list[str]:

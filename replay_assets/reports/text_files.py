@@ -71,22 +71,18 @@ def json_lines(
     Amounts are strings, so that no reader rounds them, except in the columns named as `numbers`.
     """
 
-    def members(frame: pd.DataFrame) -> list[str | tuple[pa.Array, bool]]:
-        parts: list[str | tuple[pa.Array, bool]] = []
-        for name, values in frame.items():
-            parts += [f"{', ' if parts else '{'}{json.dumps(str(name))}: ", (cells_of(values), name in numbers)]
-        return parts
+    def members(frame: pd.DataFrame, opening: str) -> Iterator[tuple[str, pa.Array, bool]]:
+        for place, (name, values) in enumerate(frame.items()):
+            yield f"{', ' if place else opening}{json.dumps(str(name))}: ", cells_of(values), name in numbers
 
-    parts = members(table)
+    columns, closing = list(members(table, "{")), ""
     for name, frame in (nested or {}).items():
-        parts += [f", {json.dumps(name)}: ", *members(frame), "}"]
-
-    def written(cells: pa.Array, is_number: bool, rows: slice) -> pa.Array:
-        return (cells[rows].cast(TEXT) if is_number else per_distinct(cells[rows], _json_values)).fill_null("null")
+        columns += members(frame, f"{closing}, {json.dumps(name)}: {{")
+        closing = "}"
 
     def lines(rows: slice) -> Chunk:
-        cells = (part if isinstance(part, str) else written(*part, rows) for part in parts)
-        return text_bytes(join_text(*cells, "}\n"))[0].data
+        parts = (part for key, cells, is_number in columns for part in _json_member(key, cells[rows], is_number))
+        return text_bytes(join_text(*parts, closing + "}\n"))[0].data
 
     return map_slices(lines, len(table))
 
@@ -120,6 +116,15 @@ def _csv_text(values: pa.Array) -> pa.Array:
         quoted = join_text('"', pc.replace_substring(cells, '"', '""'), '"')
         cells = pc.if_else(pc.match_substring_regex(cells, r'[",\r\n]'), quoted, cells)
     return cells
+
+
+def _json_member(key: str, values: pa.Array, is_number: bool) -> list[str | pa.Array]:
+    """Each part costs a pass over the rows, so a label's key is joined to its few distinct values."""
+    if pa.types.is_dictionary(values.type) and len(values.dictionary) <= len(values):
+        distinct = pa.concat_arrays([values.dictionary.cast(TEXT), pa.nulls(1, TEXT)])
+        written = join_text(*_json_member(key, distinct, is_number))
+        return [written.take(values.indices.cast(pa.int32()).fill_null(len(values.dictionary)))]
+    return [key, (values.cast(TEXT) if is_number else _json_values(values)).fill_null("null")]
 
 
 def _json_values(values: pa.Array) -> pa.Array:

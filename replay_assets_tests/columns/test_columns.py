@@ -15,7 +15,8 @@ from replay_assets.columns import digests, parallel, text_index
 from replay_assets.columns.amounts import plain
 from replay_assets.columns.arrays import TEXT, compacted, joined, to_series
 from replay_assets.columns.rows import roots, rows_of
-from replay_assets.columns.text_index import TextIndex
+from replay_assets.columns.text_index import TextIndex, possibly_alike
+from replay_assets.evidence.pairing.keys import numbered
 from replay_assets.model.money import Valuation, total
 from replay_assets.model.table import texts
 
@@ -112,3 +113,14 @@ def test_roots_follow_parents_and_mark_cycles(seed):
 def test_rows_of_with_gaps_and_extremes():
     ascending = np.array([-(10**18) + 1, 5, 6, 9, 10**18 - 1])
     assert rows_of(np.array([5, 7, 10**18 - 1, -(10**18) + 1, 0]), ascending).tolist() == [1, -1, 4, 0, -1]
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_rows_are_numbered_and_found_alike_whatever_their_range(seed):
+    rng = random.Random(seed)
+    choices = [[rng.randrange(-size, size) for _ in range(3)] for size in rng.choices([1, 100, 2**62], k=60)]
+    rows = rng.choices([tuple(map(rng.choice, choices)) for _ in range(300)], k=300)
+    columns, firsts = np.array(rows).T, list(dict.fromkeys(rows))
+    assert numbered(*columns).tolist() == list(map(firsts.index, rows))
+    frame = pd.DataFrame({"a": columns[0], "b": pd.Categorical(columns[1]), "c": pd.array(list(map(str, rows)), "str")})
+    assert set(possibly_alike(frame).tolist()) >= {at for at, row in enumerate(rows) if rows.count(row) > 1}

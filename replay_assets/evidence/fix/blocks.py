@@ -15,7 +15,7 @@ from replay_assets.evidence.fix.wire import Frames, whole_messages
 from replay_assets.evidence.pinning import STORED_FROM_BYTES, EvidenceFile
 from replay_assets.evidence.text.blocks import read_chunks
 
-BLOCK_BYTES = 8 << 20
+BLOCK_BYTES = 16 << 20
 
 _BESIDE_THE_ROWS = TypeAdapter(tuple[dict[str, int], list[int]])
 
@@ -45,7 +45,7 @@ class Decoded:
 def decoded_blocks(file: EvidenceFile, options: ImportOptions) -> Iterator[Decoded]:
     shelf = file.shelf if file.size >= STORED_FROM_BYTES else None
 
-    def decoded(block: tuple[bytes, int]) -> Decoded:
+    def decoded(block: tuple[memoryview, int]) -> Decoded:
         text, first_line = block
         key = f"{options!r} {first_line} {xxhash.xxh3_128_hexdigest(text)}"
         if shelf and (table := shelf.load(key)) is not None:

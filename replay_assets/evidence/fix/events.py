@@ -35,7 +35,7 @@ def as_venue_events(reports: pd.DataFrame, disconnects: pd.DataFrame, orders: pd
     # What these say of an order is about another one that has the ID, or about none.
     names_no_order = is_one_of(kind, (Said.BOUNCED, Said.NOT_FOUND))
     is_blind = names_no_order | ((kind == Said.CHANGE_REJECTED) & (reports["order_status"] == "8"))
-    is_our_account = is_one_of(reports["account"], orders["account"].dropna().unique())
+    is_our_account = reports["account"].isin(orders["account"].dropna().unique())
     has_no_symbol = _has_the_venues_own_symbol(reports, orders) | is_listed
     events = reports[_AS_THEY_ARE].assign(
         source=labels(reports["session"].isna().astype(np.int8).to_numpy(), ["fix", "drop_copy"]).array,
@@ -75,7 +75,7 @@ def _states(reports: pd.DataFrame) -> pd.Series:
 
 def _has_the_venues_own_symbol(reports: pd.DataFrame, orders: pd.DataFrame) -> pd.Series:
     """A symbol that no order has would keep a report from its order, as when that was sent by SecurityID."""
-    is_ours = is_one_of(reports["symbol"], orders["symbol"].dropna().unique())
+    is_ours = reports["symbol"].isin(orders["symbol"].dropna().unique())
     strange = reports.loc[~is_ours & reports["symbol"].notna(), ["symbol", "kind", "session", "clordid"]]
     telling = (strange["kind"] == Said.ACCEPTED) | strange["session"].isna() | (not is_ours.any())
     if len(strange):

@@ -51,7 +51,8 @@ def _kinds(reports: pd.DataFrame) -> pd.Series:
         return has("exec_type", codes) | lacks("exec_type") & has("order_status", codes)
 
     def says(pattern: str) -> Mask:
-        return has("reason", (reasons := reports["reason"].cat.categories)[reasons.str.contains(pattern, case=False)])
+        reasons = reports["reason"].cat.categories
+        return reports["reason"].isin(reasons[reasons.str.contains(pattern, case=False)]).to_numpy()
 
     mass, change_refused = has("type", MASS_REPORTS), has("type", "9")
     status = event("I") | has("trans_type", "3")

@@ -29,18 +29,19 @@ _QUOTE_REACH = 1024
 _LENGTH_TAGS = (90, 93, 95, 212, 348, 350, 352, 354, 356, 358, 360, 362, 364, 445, 618, 621, 1184, 1401, 1403)
 _DATA_FIELD = re.compile(rb"\d+=(\d{1,7})\x01\d+=")
 _PADDING = bytes(32)
+_WORD_BYTES = 8
 
 
-def whole_messages(chunks: Iterable[bytes]) -> Iterator[tuple[bytes, int]]:
+def whole_messages(chunks: Iterable[bytes]) -> Iterator[tuple[memoryview, int]]:
     """The text in pieces that split no message, each with the number of its first line. A log may be one line."""
     rest, line = b"", 1
     for chunk in chunks:
         text = rest + chunk
         cut = _last_start(text)
         rest = text[cut:]
-        yield text[:cut], line
+        yield memoryview(text)[:cut], line
         line += int(np.count_nonzero(np.frombuffer(text, np.uint8, cut) == ord("\n")))
-    yield rest, line
+    yield memoryview(rest), line
 
 
 def _last_start(text: bytes) -> int:
@@ -70,8 +71,8 @@ class Frames:
     anonymising a log breaks both.
     """
 
-    def __init__(self, path: Path, block: bytes, first_line: int) -> None:
-        self._locate(block + _PADDING)
+    def __init__(self, path: Path, block: memoryview, first_line: int) -> None:
+        self._locate(b"".join([block, _PADDING]))
         if not self._delimited.all():
             self._locate(_PASTED.sub(lambda match: match[0].replace(match[1], _SOH), self._text))
         newlines = np.flatnonzero(self._bytes == ord("\n"))
@@ -98,21 +99,21 @@ class Frames:
 
     def first(self, tag: int, among: Mask) -> pa.Array:
         """Each message's first value for the tag. It is null if absent or empty, or if the message is not `among`."""
-        fields = self._first_fields(tag, among)
+        messages, fields = self._first_fields(tag, among)
         if not len(fields):
             return self._no_values
-        places = np.full(len(self.lines), -1, np.int32)
-        places[self._owner[fields]] = np.arange(1, 2 * len(fields), 2)
-        return _as_text(pc.take(self._values(tag, fields), where_valid(places, places >= 0), boundscheck=False))
+        places = self._spread(np.arange(1, 2 * len(fields), 2), messages)
+        return _as_text(pc.take(self._values(tag, fields), places, boundscheck=False))
 
     def coded(self, tag: int, among: Mask) -> pa.Array:
         """The same as a dictionary column, for a tag with few distinct values."""
-        fields = self._first_fields(tag, among)
+        messages, fields = self._first_fields(tag, among)
         if not len(fields):
             return self._no_values
-        found, codes = self._values(tag, fields).dictionary_encode(), np.full(len(self.lines), -1, np.int32)
-        codes[self._owner[fields]] = np.frombuffer(found.indices.buffers()[1], np.int32, len(found))[1::2]
-        return pa.DictionaryArray.from_arrays(where_valid(codes, codes >= 0), _as_text(found.dictionary), safe=False)
+        codes = self._keys(tag, fields).dictionary_encode().indices.to_numpy()
+        examples = fields[group_starts(np.maximum.accumulate(codes))]
+        distinct = _as_text(self._values(tag, examples).drop_null())
+        return pa.DictionaryArray.from_arrays(self._spread(codes, messages), distinct, safe=False)
 
     def group(self, tags: Iterable[int], among: Mask) -> pa.Table:
         """A repeating group: a row per entry, with its `message`. An entry ends where a tag is no later in `tags`."""
@@ -128,9 +129,29 @@ class Frames:
             columns[str(tag)] = _as_text(self._values(tag, own).drop_null()).take(pa.array(rows, mask=rows < 0))
         return pa.table(columns)
 
-    def _first_fields(self, tag: int, among: Mask) -> Ints:
-        fields = self._fields_of(tag, among)
-        return fields[group_starts(self._owner[fields])] if len(fields) else fields
+    def _first_fields(self, tag: int, among: Mask) -> tuple[Ints, Ints]:
+        """The messages that have the tag, and its first field in each."""
+        fields = self._fields_with(b"%d=" % tag)
+        if not len(fields):
+            return fields, fields
+        messages = self._owner.take(fields)
+        is_wanted = np.append(among, False).take(messages) & group_starts(messages)
+        return (messages, fields) if is_wanted.all() else (messages[is_wanted], fields[is_wanted])
+
+    def _spread(self, numbers: Ints, messages: Ints) -> pa.Array:
+        """Over all messages, with a null for the others."""
+        spread = np.full(len(self.lines), -1, np.int32)
+        spread[messages] = numbers
+        return where_valid(spread, spread >= 0)
+
+    def _keys(self, tag: int, fields: Ints) -> pa.Array:
+        """Equal for equal values. Short ones, with their delimiter, are read as numbers, which hash faster."""
+        starts = self._fields.take(fields) + len(b"%d=" % tag)
+        spare = _WORD_BYTES - (self._fields.take(fields + 1) - starts)
+        if spare.min() < 0:
+            return self._values(tag, fields).take(np.arange(1, 2 * len(fields), 2))
+        words = np.ndarray((len(self._text) - _WORD_BYTES,), "<u8", self._text, strides=(1,))
+        return pa.array(words[starts] << (8 * spare).view(np.uint64))
 
     def _fields_of(self, tag: int, among: Mask) -> Ints:
         fields = self._fields_with(b"%d=" % tag)
@@ -140,7 +161,7 @@ class Frames:
     def _values(self, tag: int, fields: Ints) -> pa.Array:
         """The values, in the block's own memory, each after a null that stands for the text before it."""
         edges = np.zeros(2 * len(fields) + 1, np.int64)
-        edges[1::2], edges[2::2] = self._fields[fields] + len(b"%d=" % tag), self._fields[fields + 1] - 1
+        edges[1::2], edges[2::2] = self._fields.take(fields) + len(b"%d=" % tag), self._fields.take(fields + 1) - 1
         buffers = np.full(len(fields) // 4 + 1, 0b10101010, np.uint8), edges, self._text
         return pa.Array.from_buffers(pa.large_binary(), len(edges) - 1, [*map(pa.py_buffer, buffers)])
 

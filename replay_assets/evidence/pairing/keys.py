@@ -55,11 +55,16 @@ def signal_keys(*frames: pd.DataFrame) -> list[Ints]:
 def numbered(*columns: Ints | Mask) -> Ints:
     """Number the distinct rows from 0, in the order in which they first appear."""
     numbers: Ints = np.zeros(len(columns[0]), np.int64)
-    for column in columns:
-        if len(column) and (column != column[0]).any():
-            own, distinct = pd.factorize(column)
-            numbers = pd.factorize(numbers * len(distinct) + own)[0]
-    return numbers
+    # The columns are the digits of one number, for as long as that fits.
+    span = 1
+    for column in columns if len(numbers) else ():
+        low, high = int(column.min()), int(column.max())
+        digits = column.astype(np.int64) - low if high - low < len(numbers) else pd.factorize(column)[0]
+        if span * (base := int(digits.max()) + 1) >= 2**63:
+            numbers, span = pd.factorize(numbers)[0], len(numbers)
+        numbers, span = numbers * base + digits, span * base
+    in_order: Ints = pd.factorize(numbers)[0]
+    return in_order
 
 
 def first_alike(numbers: Ints) -> Ints:
