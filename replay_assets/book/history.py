@@ -128,9 +128,11 @@ class _History:
 
     def _addressed(self, change: Sent) -> Copy | None:
         """By order ID, its own or its verdict's; else the newest live copy with the ClOrdID; else the last with it."""
-        told = (report.order_id for _, report in change.events if is_verdict_on(report, change))
+        told = [report.order_id for _, report in change.events if is_verdict_on(report, change)]
         by_order_id = filter(None, map(self._with_order_id, (change.order_id, *told)))
-        named = next(by_order_id, None) or self._live_under(change.orig_clordid)
+        # A replace may be given a new order ID, but any other is that of a copy whose own was never heard.
+        is_unheard = bool(change.order_id or (change.msg_type == "cancel" and any(told)))
+        named = next(by_order_id, None) or self._live_under(change.orig_clordid, prefer_without_id=is_unheard)
         return named or (change.target.copy if change.target else None)
 
     def _reported(self, message: Sent, report: VenueEvent) -> Copy | None:
@@ -147,8 +149,9 @@ class _History:
     def _with_order_id(self, order_id: str | None) -> Copy | None:
         return next((copy for copy in reversed(self._copies) if order_id in copy.order_ids), None) if order_id else None
 
-    def _live_under(self, clordid: str | None) -> Copy | None:
+    def _live_under(self, clordid: str | None, *, prefer_without_id: bool = False) -> Copy | None:
         live = [copy for copy in self._copies if copy.clordid == clordid and copy.open_qty]
+        live = [copy for copy in live if prefer_without_id and not copy.order_ids] or live
         return max(reversed(live), key=lambda copy: copy.held_by.sent_at) if live else None
 
     def _take_back(self, own: Copy | None, report: VenueEvent) -> Copy | None:

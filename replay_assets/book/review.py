@@ -56,6 +56,10 @@ class Review:
         step = Step(action=action, reason=reason, action_id=action_id, basis=self.basis, **(self.place | terms))
         if "notional" not in terms:
             step.notional = self.value(step.qty, step.price, step.stop_px)
+        if action == Action.QUERY and step.order_qty:
+            # It limits the answer's fills, and a replace may have raised it unheard.
+            replaces = [sent for sent in self.order.sent if sent.msg_type == "replace"]
+            step.order_qty = max([step.order_qty, *(sent.qty or ZERO for sent in replaces)])
         return step
 
     def value(self, qty: Decimal | None, price: Decimal | None, stop_px: Decimal | None = None) -> Decimal | None:

@@ -353,6 +353,26 @@ def test_a_skipped_cancel_of_an_order_from_before_the_log_is_queried(ledger):
     assert ledger.book().status == "closed"
 
 
+def test_an_answer_may_have_the_fills_of_a_replace_without_a_verdict(ledger):
+    ledger.send(0, "A", verdict=None)
+    ledger.signal(1, "replace", ref=0, qty=150)
+    ledger.send(1, "R", orig="A", verdict=None)
+    ledger.done("query", qty=150, ended=True)
+    ledger.done("query")
+    assert ledger.book().status == "closed"
+
+
+def test_a_cancel_under_an_unheard_order_id_ends_the_copy_that_has_none(ledger):
+    ledger.send(0, "A", verdict=None)
+    ledger.crash()
+    ledger.send(0, "A", order_id="2")
+    ledger.done("query")
+    ledger.by_hand("cancel", "M", orig="A", verdict=None)
+    ledger.say("cancelled", "M", order_id="1")
+    assert ledger.plan() == []
+    assert [state for _, state, *_ in ledger.copies()] == ["cancelled", "live"]
+
+
 def test_fills_after_an_answer_add_to_it(doubled):
     doubled.say("update", "A", state="partially_filled")
     with pytest.raises(UsageError, match="that order is for 100"):

@@ -107,6 +107,9 @@ class Operator:
         }[step.action]
         side, price = {"1": "buy", "2": "sell"}.get(step.side, step.side), step.price or _PRICES[step.symbol]
         order_id = step.order_id if orig_clordid and step.order_id else ""
+        if step.shares_id and not order_id and self._trial.scenario.evidence == "fix":
+            # As the runbook says: it has to be named by its order ID, which the venue can look up.
+            order_id = self._named_by(step).order.order_id
         # The name sorts before the sender's runs, so nothing may take name order for time order.
         return Message("operator", None, msg_type, clordid, orig_clordid, step.symbol, side, qty, price, 0, order_id)
 

@@ -14,13 +14,14 @@ from replay_assets_tests.simulation.on_call import Operator
 from replay_assets_tests.simulation.trials import ROUTES, Trial, scenario_by_route
 
 SEEDS = range(*map(int, os.environ.get("RECOVERY_SEEDS", "0:4").split(":")))
-SKIPS_A_FIRST_SIGNAL = ("partitions", 128)
+# A stream's first signal is skipped; a copy with a shared ClOrdID has no order ID.
+RARE = [("partitions", 128), ("fix-log", 212)]
 ROUNDS = 3
 
 pytestmark = pytest.mark.usefixtures("reuse_even_in_a_small_book")
 
 
-@pytest.mark.parametrize(("route", "seed"), [*product(ROUTES, SEEDS), SKIPS_A_FIRST_SIGNAL])
+@pytest.mark.parametrize(("route", "seed"), [*product(ROUTES, SEEDS), *RARE])
 def test_following_the_plan_puts_the_venue_right_and_closes_the_incident(route, seed, tmp_path):
     trial = Trial(tmp_path, scenario_by_route(route, seed))
     orders = intentions(trial)
