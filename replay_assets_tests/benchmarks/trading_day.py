@@ -37,8 +37,8 @@ KINDS = SCENARIOS | {"decimal-prices": replace(SCENARIOS["usual-day"], decimal_p
 def generated(folder, kind, signals):
     incident = folder / f"{kind}-{signals}"
     if not (incident / "whole").exists():
-        if kind == "untidy":
-            write_untidy(generated(folder, "usual-day", signals) / "data", incident / "data")
+        if write := {"untidy": write_untidy, "decimal-ticks": write_in_cents}.get(kind):
+            write(generated(folder, "usual-day", signals) / "data", incident / "data")
         else:
             write_incident(incident / "data", replace(KINDS[kind], signals=signals, seed=7))
         (incident / "whole").touch()
@@ -58,6 +58,17 @@ def write_untidy(clean, untidy):
                     text = re.sub(rb": (\d+)", rb': "\1"', text).replace(b'"symbol"', b'"Symbol"')
                     text = text.replace(b'"accepted"', b'"ACCEPTED"')
                 target.write(text.replace(b"\n", b"\r\n"))
+
+
+def write_in_cents(whole, decimal):
+    """Each price, which ends in 0, gains 25 cents. `decimal-prices` has millions of different ones instead."""
+    endings = {"signals.jsonl": b'0, "ref_offset"', "sent.csv": b"0\n"}
+    decimal.mkdir(parents=True, exist_ok=True)
+    for path in whole.iterdir():
+        with path.open("rb") as source, (decimal / path.name).open("wb") as target:
+            while text := b"".join(source.readlines(1 << 22)):
+                ending = endings.get(path.name)
+                target.write(text.replace(ending, b"0.25" + ending[1:]) if ending else text)
 
 
 def warm(*folders):
@@ -145,7 +156,8 @@ def one_round(folder, signals, days):
         untidy = generated(folder, "untidy", signals)
         yield "A usual day", "everything, untidy files", same_as_peer(first_run(untidy, out, REPORTS))
     for day, case in (
-        ("decimal-prices", "everything, decimal prices"),
+        ("decimal-ticks", "everything, decimal prices on a tick"),
+        ("decimal-prices", "everything, decimal prices that nearly all differ"),
         ("whole-day", "everything, all of it replayed"),
     ):
         if day in days:
@@ -178,7 +190,8 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--signals", type=int, nargs="+", default=[1_000_000, 10_000_000])
     parser.add_argument("--rounds", type=int, default=3)
-    days = ["usual-day", "bad-day", "bad-day-book", "decimal-prices", "untidy", "whole-day", "ui", "arrow-index"]
+    days = ["usual-day", "bad-day", "bad-day-book", "decimal-ticks", "decimal-prices"]
+    days += ["untidy", "whole-day", "ui", "arrow-index"]
     parser.add_argument("--days", nargs="+", choices=days, default=days)
     parser.add_argument("--folder", type=Path, help="keeps the generated incidents for the next time")
     arguments = parser.parse_args()

@@ -124,12 +124,14 @@ def sheet_records(file: EvidenceFile, names: Names) -> Iterator[Records]:
     rows = sheets[best][header.line :]
     cells = {}
     for name, at in header.positions.items():
-        for line, row in enumerate(rows, header.line + 1):
-            if isinstance(row[at], CellError) and not names.fields[name].only_in:
-                raise EvidenceError(file.path, line, f"{name} is the formula error {row[at].value}")
-        if not names.fields[name].is_numeric:
-            _require_all_digits(file.path, name, enumerate((row[at] for row in rows), header.line + 1))
-        cells[name] = pa.array([_sheet_cell(row[at]) for row in rows], TEXT)
+        column = [row[at] for row in rows]
+        kinds = set(map(type, column))
+        if CellError in kinds and not names.fields[name].only_in:
+            line, cell = next(item for item in enumerate(column, header.line + 1) if isinstance(item[1], CellError))
+            raise EvidenceError(file.path, line, f"{name} is the formula error {cell.value}")
+        if float in kinds and not names.fields[name].is_numeric:
+            _require_all_digits(file.path, name, enumerate(column, header.line + 1))
+        cells[name] = pa.array(column if kinds == {str} else list(map(_sheet_cell, column)), TEXT)
     cells, lines = header.records_only(cells, np.arange(len(rows)) + header.line + 1)
     yield Records(cells, pa.array(lines), header.written)
 
@@ -161,6 +163,8 @@ def _require_all_digits(path: Path, name: str, cells: Iterable[tuple[int, object
 
 
 def _sheet_cell(cell: object) -> str:
+    if isinstance(cell, float) and cell.is_integer() and 0 < cell < 10**_FLOAT_DIGITS:
+        return str(int(cell))
     if isinstance(cell, float):
         # As the sheet shows it: 0.1 + 0.2 is 0.3.
         return np.format_float_positional(cell, _FLOAT_DIGITS, fractional=False, trim="-")
