@@ -48,7 +48,8 @@ def missing_from_log(tables: Tables, crash: Crash, send_ids: Collection[str], se
     if strays.empty:
         return
     start, end = _when_lines_may_be_lost(messages, crash)
-    times = strays["time"].fillna(_time_of_last_message_heard_of(tables)[strays.index])
+    if (times := strays["time"]).hasnans:
+        times = times.fillna(_time_of_last_message_heard_of(tables)[strays.index])
     firsts = strays.assign(time=times).sort_values("time").drop_duplicates("clordid")
     firsts = strays.loc[firsts.index[(firsts["time"] >= start) & ~(firsts["time"] >= end)]]
     by_hand = {*send_ids, *setting.journal.clordids}

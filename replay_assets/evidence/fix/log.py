@@ -71,9 +71,9 @@ def read_log(files: Sequence[EvidenceFile], options: ImportOptions) -> Log:
     def in_order(name: str) -> pd.Series:
         if name in heads:
             return pick(heads[name], order)
-        is_given = any(piece.type != pa.null() for piece in columns[name])
-        column = _joined(name, columns.pop(name))
-        return to_series(pc.take(column, order, boundscheck=False) if is_given else column)
+        if all(piece.type == pa.null() for piece in columns[name]):
+            return to_series(blank(name, len(order)))
+        return to_series(pc.take(_joined(name, columns.pop(name)), order, boundscheck=False))
 
     names = [*columns, "file"]
     rows = pd.DataFrame(dict(zip(names, map_in_order(in_order, names), strict=True)), copy=False)
@@ -83,8 +83,6 @@ def read_log(files: Sequence[EvidenceFile], options: ImportOptions) -> Log:
 
 
 def _joined(name: str, pieces: Sequence[pa.Array]) -> pa.Array:
-    if all(piece.type == pa.null() for piece in pieces):
-        return blank(name, sum(map(len, pieces)))
     return joined([blank(name, len(piece)) if piece.type == pa.null() else piece for piece in pieces])
 
 
