@@ -8,9 +8,9 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from replay_assets.columns.arrays import Ints, take_or_null, text_bytes, to_mask, to_text
+from replay_assets.columns.arrays import Ints, Mask, take_or_null, text_bytes, to_mask, to_text
 from replay_assets.columns.parallel import SLICE_ROWS, map_slices
-from replay_assets.columns.rows import flag_rows, follow
+from replay_assets.columns.rows import flag_rows, follow, holds_at
 
 Hashes: TypeAlias = npt.NDArray[np.uint64]
 
@@ -81,6 +81,12 @@ class _ArrowIndex:
     def find(self, needles: pa.Array) -> Ints:
         codes: Ints = pc.index_in(needles, self._texts, skip_nulls=True).fill_null(-1).to_numpy()
         return codes
+
+
+def is_among(ids: pd.Series, others: pd.Series) -> Mask:
+    """pandas' `isin` would make a Python string of each of the others."""
+    index = TextIndex(to_text(ids))
+    return holds_at(flag_rows(index.find(to_text(others)), len(ids)), index.codes)
 
 
 def possibly_repeated(texts: pa.Array) -> Ints:

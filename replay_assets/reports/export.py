@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 
 from replay_assets.columns.arrays import is_one_of, take_rows
-from replay_assets.evidence.fix.columns import is_among, relabelled
+from replay_assets.columns.text_index import is_among
+from replay_assets.evidence.fix.columns import relabelled
 from replay_assets.model.crash import Cause, Crash
 from replay_assets.model.evidence import INSTRUMENTS, MESSAGES, Said
 from replay_assets.model.money import Valuation

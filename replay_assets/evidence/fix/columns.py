@@ -5,9 +5,7 @@ from collections.abc import Callable, Mapping
 import numpy as np
 import pandas as pd
 
-from replay_assets.columns.arrays import Mask, labels, to_text
-from replay_assets.columns.rows import flag_rows, holds_at
-from replay_assets.columns.text_index import TextIndex
+from replay_assets.columns.arrays import labels
 from replay_assets.evidence.fix.tags import UNREADABLE
 
 
@@ -26,9 +24,3 @@ def readable(amounts: pd.Series, *placeholders: str) -> pd.Series:
 def quantities(amounts: pd.Series, *placeholders: str) -> pd.Series:
     names = amounts.cat.categories
     return readable(amounts, *placeholders, *names[names.str.startswith("-")])
-
-
-def is_among(ids: pd.Series, others: pd.Series) -> Mask:
-    """pandas' `isin` would make a Python string of each of the others."""
-    index = TextIndex(to_text(ids))
-    return holds_at(flag_rows(index.find(to_text(others)), len(ids)), index.codes)

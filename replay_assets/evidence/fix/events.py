@@ -7,7 +7,8 @@ import pandas as pd
 
 from replay_assets.columns.amounts import EXACT, plain
 from replay_assets.columns.arrays import is_one_of, labels
-from replay_assets.evidence.fix.columns import is_among, quantities, readable, relabelled
+from replay_assets.columns.text_index import is_among
+from replay_assets.evidence.fix.columns import quantities, readable, relabelled
 from replay_assets.evidence.fix.instruments import price_currency
 from replay_assets.evidence.fix.orders import SIDES
 from replay_assets.evidence.fix.reports import ONE_SECURITY

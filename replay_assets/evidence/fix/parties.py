@@ -8,7 +8,7 @@ import pandas as pd
 
 from replay_assets.columns.arrays import Ints, Mask, labels
 from replay_assets.columns.printable import printable
-from replay_assets.evidence.fix.columns import is_among
+from replay_assets.columns.text_index import is_among
 from replay_assets.evidence.fix.log import Log
 from replay_assets.evidence.fix.options import ImportOptions
 from replay_assets.evidence.fix.tags import MASS_REPORTS, ORDERS

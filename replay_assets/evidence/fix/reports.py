@@ -7,8 +7,8 @@ import pandas as pd
 
 from replay_assets.columns.arrays import Mask, is_one_of, labels, take_rows
 from replay_assets.columns.rows import flag_rows
-from replay_assets.columns.text_index import possibly_alike
-from replay_assets.evidence.fix.columns import is_among, quantities, relabelled
+from replay_assets.columns.text_index import is_among, possibly_alike
+from replay_assets.evidence.fix.columns import quantities, relabelled
 from replay_assets.evidence.fix.log import Log
 from replay_assets.evidence.fix.orders import SIDES
 from replay_assets.evidence.fix.parties import Parties

@@ -7,7 +7,7 @@ import pandas as pd
 
 from replay_assets.columns.arrays import Ints, Mask
 from replay_assets.columns.rows import group_starts
-from replay_assets.evidence.fix.columns import is_among
+from replay_assets.columns.text_index import is_among
 from replay_assets.evidence.fix.parties import Parties
 from replay_assets.evidence.fix.tags import LOGON, LOGOUT, ORDERS, SEQUENCE_RESET
 from replay_assets.evidence.text.times import NANOSECONDS

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from replay_assets.columns.arrays import labels
-from replay_assets.evidence.fix.columns import is_among
+from replay_assets.columns.text_index import is_among
 from replay_assets.evidence.fix.events import as_venue_events
 from replay_assets.evidence.fix.instruments import list_instruments
 from replay_assets.evidence.fix.log import Log, read_log

@@ -9,8 +9,8 @@ import pandas as pd
 import pyarrow.compute as pc
 
 from replay_assets.columns.amounts import EXACT
-from replay_assets.columns.arrays import Mask, labels, pick, take_rows, to_mask, to_series, to_text
-from replay_assets.columns.text_index import TextIndex
+from replay_assets.columns.arrays import labels, pick, take_rows, to_mask, to_series, to_text
+from replay_assets.columns.text_index import TextIndex, is_among
 from replay_assets.evidence.venues.chains import chain_events
 from replay_assets.evidence.venues.records import ORDERS, Entry, Standing
 from replay_assets.model.evidence import VENUE_EVENTS, Said, State
@@ -24,9 +24,9 @@ def events_of(orders: pd.DataFrame, fills: pd.DataFrame) -> pd.DataFrame:
     """In time order. A state without a time comes last."""
     in_chain = (orders["parent"].notna() | (orders["state"] == Standing.REPLACED)).to_numpy()
     if in_chain.any():
-        in_chain = _among(orders["key"], orders["key"][in_chain]) | _among(orders["key"], orders["parent"].dropna())
+        in_chain = is_among(orders["key"], orders["key"][in_chain]) | is_among(orders["key"], orders["parent"].dropna())
     members = orders[in_chain & orders["is_latest"]]
-    chained = list(chain_events(ORDERS.rows(members), _sums(fills[_among(fills["key"], members["key"])])))
+    chained = list(chain_events(ORDERS.rows(members), _sums(fills[is_among(fills["key"], members["key"])])))
     single = orders[~in_chain] if in_chain.any() else orders
     # At one time, a verdict comes before a fill, and a fill before the state that includes it.
     parts = [_verdicts(single), _fills(fills, orders), VENUE_EVENTS.frame(chained), *_states(single)]
@@ -101,7 +101,3 @@ def _where(records: pd.DataFrame, kept: pd.Series) -> pd.DataFrame:
 
 def _all(count: int, label: str) -> pd.Series:
     return labels(np.zeros(count, np.int8), [label])
-
-
-def _among(texts: pd.Series, wanted: pd.Series) -> Mask:
-    return to_mask(pc.is_in(to_text(texts), to_text(wanted))) if len(wanted) else np.zeros(len(texts), bool)
