@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 
 from replay_assets.columns.amounts import plain
-from replay_assets.columns.arrays import Mask, is_one_of, pick, same_labels, text_rows
+from replay_assets.columns.arrays import Mask, is_one_of, pick, text_rows
+from replay_assets.columns.dictionaries import same_labels
 from replay_assets.columns.parallel import map_in_order
 from replay_assets.columns.rows import flag_rows, holds_at
 from replay_assets.guard.venues import misfit

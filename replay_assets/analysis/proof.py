@@ -5,6 +5,8 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
+from itertools import groupby
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
@@ -153,16 +155,31 @@ def _guarded(sends: Sequence[_Send], *, prunes: bool) -> Iterator[str]:
     runs: set[str | None] = set()
     highest: dict[str, int] = {}
     with tempfile.TemporaryDirectory() as scratch, Guard(Path(scratch, "sent.db"), _RULE, durable=False) as guard:
-        for send in sends:
-            if prunes and send.run not in runs:
-                runs.add(send.run)
+        for batch in _batches(sends):
+            if prunes and batch[0].run not in runs:
+                runs.add(batch[0].run)
                 for stream, offset in highest.items():
                     guard.prune(offset, stream=stream)
-            claim = guard.claim(send.signal)
-            if claim.state == "new" and send.verdict not in _UNSETTLED:
-                guard.settle(claim.clordid, _SETTLED_AS.get(send.verdict, "accepted"))
-            highest.update([send.key])
-            yield claim.state
+            claims = guard.claim_many(send.signal for send in batch)
+            guard.settle_many(
+                (claim.clordid, _SETTLED_AS.get(send.verdict, "accepted"))
+                for send, claim in zip(batch, claims, strict=True)
+                if claim.state == "new" and send.verdict not in _UNSETTLED
+            )
+            highest.update(send.key for send in batch)
+            yield from (claim.state for claim in claims)
+
+
+def _batches(sends: Sequence[_Send]) -> Iterator[list[_Send]]:
+    """Stretches of one run in which no signal comes twice, so that no answer depends on another in its batch."""
+    for _, of_run in groupby(sends, attrgetter("run")):
+        batch: dict[tuple[str, int], _Send] = {}
+        for send in of_run:
+            if send.key in batch:
+                yield list(batch.values())
+                batch = {}
+            batch[send.key] = send
+        yield list(batch.values())
 
 
 def _follow_rule(messages: pd.DataFrame, links: Links, rule: SignalIds, tried: Ints) -> bool:

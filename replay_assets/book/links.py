@@ -19,6 +19,7 @@ from replay_assets.columns.arrays import Ints, Mask, is_one_of, labels, pick
 from replay_assets.columns.rows import flag_rows, follow, holds_at, only_where, roots, sharing_a_key
 from replay_assets.model.findings import Links, Verdict
 from replay_assets.model.provenance import Provenance
+from replay_assets.model.shelf import Shelf
 from replay_assets.model.streams import Streams
 
 CHAIN_FAULTS = ("unknown_orig", "orig_rejected")
@@ -30,8 +31,9 @@ def link(
     venue_events: pd.DataFrame,
     provenance: Provenance,
     recovery_csv: pd.DataFrame,
+    shelf: Shelf | None = None,
 ) -> Links:
-    subjects = Subjects(messages, venue_events, recovery_csv)
+    subjects = Subjects(messages, venue_events, recovery_csv, shelf)
     about, venue_events = subjects.of_events, subjects.events
     verdicts = verdicts_of(messages, venue_events, about)
     targets = subjects.targets(is_refused(verdicts))

@@ -4,35 +4,37 @@ from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 
 from replay_assets.book.batches import batches
 from replay_assets.book.clocks import clock_leads, on_senders_clock
+from replay_assets.book.id_codes import IdCodes
 from replay_assets.book.limits import TRADING_DAY
 from replay_assets.book.shared_ids import share_out
-from replay_assets.columns.arrays import TEXT, Ints, Mask, is_one_of, pick, same_labels, to_text
+from replay_assets.columns.arrays import Ints, Mask, is_one_of, pick, to_text
+from replay_assets.columns.dictionaries import same_labels
 from replay_assets.columns.rows import flag_rows, follow, holds_at, only_where
 from replay_assets.columns.text_index import TextIndex
 from replay_assets.model.evidence import MESSAGES, VENUE_EVENTS, Said
 from replay_assets.model.findings import Action
+from replay_assets.model.shelf import Shelf
 from replay_assets.model.sides import signs
 
 _OF_THE_MESSAGE_ALONE = [Said.REJECTED, Said.BOUNCED, Said.NOT_FOUND]
 
 
 class Subjects:
-    """Messages with one ClOrdID share a code, which is the row of one of them."""
+    """Messages with one ClOrdID share a code, which is the row of the first."""
 
-    def __init__(self, messages: pd.DataFrame, events: pd.DataFrame, recovery: pd.DataFrame) -> None:
+    def __init__(self, messages: pd.DataFrame, events: pd.DataFrame, recovery: pd.DataFrame, shelf: Shelf | None) -> None:
         self._messages, self.events = messages, events
-        self._index = TextIndex(to_text(messages["clordid"]))
-        self.id_codes = self._index.codes
-        self.orig_codes = self._codes(messages["orig_clordid"])
+        self._ids = IdCodes(sent := to_text(messages["clordid"]), shelf)
+        self.id_codes = self._ids.of_column("clordid", sent)
+        self.orig_codes = self._ids.of_column("orig_clordid", to_text(messages["orig_clordid"]))
         is_again = self.id_codes != np.arange(len(messages), dtype=np.int32)
         self._is_shared = flag_rows(self.id_codes[is_again], len(messages))
         self._sharers = np.flatnonzero(self._is_shared | is_again)
 
-        named, stated = self._codes(events["clordid"]), self._stated()
+        named, stated = self._ids.of_column("venue_events", to_text(events["clordid"])), self._stated()
         is_shared = holds_at(self._is_shared, named)
         self.of_events = only_where(~(is_shared | self._misfits(named)), named)
         if stated is not None:
@@ -70,9 +72,6 @@ class Subjects:
         found = self._by_order_id(messages[["order_id", "symbol", "sent_at"]].take(unsure), "sent_at")
         targets[unsure] = _first_found(np.where(found < unsure, found, -1), targets[unsure])
         return targets
-
-    def _codes(self, ids: pd.Series) -> Ints:
-        return self._index.find(to_text(ids)) if ids.notna().any() else np.full(len(ids), -1, np.int32)
 
     def _stated(self) -> Ints | None:
         numbers, stated = self._messages["message_no"].dropna().drop_duplicates(), self.events["message_no"]
@@ -115,11 +114,11 @@ class Subjects:
         earlier_id: dict[str, str] = {}
         for new_id, old_id in zip(changes["clordid"], changes["step_clordid"], strict=True):
             earlier_id[new_id] = earlier_id.get(old_id, old_id)
-        by_hand = pa.array(unnamed["clordid"].astype("str").map(earlier_id).astype("str")).cast(TEXT)
+        by_hand = unnamed["clordid"].astype("str").map(earlier_id).astype("str")
         self.of_events[rows] = _first_found(
             self._by_order_id(unnamed, "time"),
-            self._codes(unnamed["orig_clordid"]),
-            self._codes(pd.Series(by_hand, dtype="str")),
+            self._ids.find(to_text(unnamed["orig_clordid"])),
+            self._ids.find(to_text(by_hand)),
         )
         # Later reports carry only the ID that a change on the venue's screen gave the order.
         found = pd.Series(self.of_events[rows]).where(self.of_events[rows] >= 0)

@@ -8,7 +8,8 @@ import pandas as pd
 from replay_assets.book.orders import Tables
 from replay_assets.book.setting import Journal, Present, Setting
 from replay_assets.book.touched import RunSpans
-from replay_assets.columns.arrays import pick, same_labels
+from replay_assets.columns.arrays import pick
+from replay_assets.columns.dictionaries import same_labels
 from replay_assets.columns.rows import flag_rows, holds_at
 from replay_assets.model.evidence import VENUE_EVENTS, Said
 from replay_assets.model.id_rule import IdRule
@@ -72,7 +73,7 @@ def _inherited(tables: Tables) -> Collection[tuple[str | None, str | None, int]]
     """Only for the changes that name no order and have no signal that does, which are few."""
     messages, linked = tables.messages, tables.links.messages
     of_new = holds_at(
-        (tables.signals["intent"] == "new").to_numpy(), np.minimum(linked["family"], len(tables.signals) - 1)
+        (tables.signals["intent"] == "new").to_numpy(), np.minimum(linked["family"].to_numpy(), len(tables.signals) - 1)
     )
     lost = messages[["run_id", "symbol", "side"]][tables.is_touched & (linked["target"] < 0) & ~of_new]
     if lost.empty:

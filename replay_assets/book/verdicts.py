@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 
 from replay_assets.book.limits import IN_FLIGHT, RACE
-from replay_assets.columns.arrays import Ints, Mask, is_one_of, labels, same_labels
+from replay_assets.columns.arrays import Ints, Mask, is_one_of, labels
+from replay_assets.columns.dictionaries import same_labels
 from replay_assets.columns.rows import flag_rows, holds_at
 from replay_assets.model.evidence import Said, State
 from replay_assets.model.findings import Reason, Verdict

@@ -9,7 +9,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from replay_assets.columns.parallel import map_in_order, slices
+from replay_assets.columns.parallel import map_in_order
 
 Ints: TypeAlias = npt.NDArray[np.integer[Any]]
 Mask: TypeAlias = npt.NDArray[np.bool_]
@@ -97,23 +97,6 @@ def code_type(categories: int) -> np.dtype[Any]:
     return np.min_scalar_type(-categories - 2)
 
 
-def concatenate(pieces: Sequence[pa.Array]) -> pd.Series:
-    return to_series(joined(pieces))
-
-
-def joined(pieces: Sequence[pa.Array]) -> pa.Array:
-    """One column from its pieces. Those of a dictionary column may each have their own dictionary and code type."""
-    if not pa.types.is_dictionary(pieces[0].type):
-        return pa.concat_arrays(pieces)
-    names = pa.concat_arrays([piece.dictionary for piece in pieces]).dictionary_encode()
-    recode = names.indices.cast(pa.from_numpy_dtype(code_type(len(names.dictionary))))
-    starts = np.cumsum([0, *(len(piece.dictionary) for piece in pieces)])
-    codes = [
-        pc.take(recode[start:], piece.indices, boundscheck=False) for piece, start in zip(pieces, starts, strict=False)
-    ]
-    return pa.DictionaryArray.from_arrays(pa.concat_arrays(codes), names.dictionary, safe=False)
-
-
 def compacted(column: pa.Array) -> pa.Array:
     """A dictionary column without the values that none of its rows has."""
     if not pa.types.is_dictionary(column.type):
@@ -160,22 +143,6 @@ def is_one_of(column: pd.Series, choices: Iterable[str]) -> Mask:
     found = np.zeros(len(column), bool)
     for code in np.flatnonzero(is_in(pa.array(column.cat.categories, TEXT), choices)).tolist():
         found |= column.array.codes == code
-    return found
-
-
-def same_labels(left: pd.Series, right: pd.Series) -> Mask:
-    """Row-wise equality of two categorical columns; two missing values are equal."""
-    names = (to_text(pd.Series(column.cat.categories, dtype="str")) for column in (right, left))
-    recode = np.append(pc.index_in(*names).fill_null(-2).to_numpy(), -1).astype(np.int32)
-    same: Mask = left.array.codes == look_up(recode, right.array.codes)
-    return same
-
-
-def look_up(values: npt.NDArray[Any], rows: Ints) -> npt.NDArray[Any]:
-    """`values[rows]`. NumPy first widens the rows to 64 bits, which costs less in slices that stay in the cache."""
-    found = np.empty(len(rows), values.dtype)
-    for part in slices(len(rows)):
-        values.take(rows[part], out=found[part], mode="wrap")
     return found
 
 

@@ -4,8 +4,10 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import chain, islice
-from typing import TypeVar
+from typing import Any, TypeVar
 
+import numpy as np
+import numpy.typing as npt
 import pyarrow as pa
 
 Item = TypeVar("Item")
@@ -13,6 +15,8 @@ Result = TypeVar("Result")
 
 # Small enough that a slice's temporaries stay in the processor's cache.
 SLICE_ROWS = 1 << 16
+# Handing a single slice to a thread would cost more than some work on it does.
+_SLICES_PER_TASK = 8
 _THREADS = min(max(pa.cpu_count(), 2), 8)
 
 
@@ -41,3 +45,16 @@ def slices(rows: int, times_the_size: int = 1) -> Iterator[slice]:
 
 def map_slices(work: Callable[[slice], Result], rows: int) -> Iterator[Result]:
     return map_in_order(work, slices(rows))
+
+
+def by_slices(work: Callable[[slice], npt.NDArray[Any]], rows: int, dtype: npt.DTypeLike) -> npt.NDArray[Any]:
+    """A value for each row. Only the result is as long as the table, since fresh memory is slow."""
+    made = np.empty(rows, dtype)
+
+    def fill(task: slice) -> None:
+        for start in range(task.start, task.stop, SLICE_ROWS):
+            part = slice(start, min(start + SLICE_ROWS, task.stop))
+            made[part] = work(part)
+
+    deque(map_in_order(fill, slices(rows, _SLICES_PER_TASK)), 0)
+    return made

@@ -1,19 +1,20 @@
 """Relations between rows, as arrays of row numbers in which -1 means none."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
 import numpy.typing as npt
 
-from replay_assets.columns.arrays import Ints, Mask, look_up
-from replay_assets.columns.parallel import slices
+from replay_assets.columns.arrays import Ints, Mask
+from replay_assets.columns.parallel import by_slices, slices
 
 
 def follow(values: Ints, rows: Ints) -> Ints:
     """`values[rows]`, where the row -1 gives -1."""
     if not len(values):
         return np.full(len(rows), -1, values.dtype)
-    return only_where(rows >= 0, look_up(values, rows))
+    return by_slices(lambda part: only_where(rows[part] >= 0, _at(values, rows[part])), len(rows), values.dtype)
 
 
 def only_where(holds: Mask, rows: Ints) -> Ints:
@@ -24,15 +25,22 @@ def only_where(holds: Mask, rows: Ints) -> Ints:
 
 def holds_at(flags: Mask, rows: Ints) -> Mask:
     """`flags[rows]`, where the row -1 gives false."""
-    return look_up(flags, rows) & (rows >= 0) if len(flags) else np.zeros(len(rows), bool)
+    if not len(flags):
+        return np.zeros(len(rows), bool)
+    return by_slices(lambda part: _at(flags, rows[part]) & (rows[part] >= 0), len(rows), bool)
+
+
+def _at(values: npt.NDArray[Any], rows: Ints) -> npt.NDArray[Any]:
+    """The row -1 gives any value. A negative row would make NumPy branch, which takes three times as long."""
+    return values.take(np.maximum(rows, 0))
 
 
 def flag_rows(rows: Ints, count: int) -> Mask:
     """Which of `count` rows are named."""
     flags = np.zeros(count + 1, bool)
     for part in slices(len(rows)):
-        flags[rows[part].astype(np.intp)] = True
-    return flags[:-1]
+        flags[np.add(rows[part], 1, dtype=np.intp)] = True
+    return flags[1:]
 
 
 def rows_of(needles: Ints, ascending: Ints) -> Ints:
@@ -67,10 +75,14 @@ def sharing_a_key(keys: Ints) -> Ints:
 
 def roots(parents: Ints) -> Ints:
     """The top of each row's chain of parents, in log(length) passes; -1 for a row that leads into a cycle."""
-    tops, climbing = np.arange(len(parents), dtype=parents.dtype), np.flatnonzero(parents >= 0)
-    tops[climbing] = parents[climbing]
+    tops = by_slices(partial(_parent_or_self, parents), len(parents), parents.dtype)
+    climbing = np.flatnonzero(holds_at(parents >= 0, parents))
     for _ in range(len(parents).bit_length() + 1):
-        climbing = climbing[parents[tops[climbing]] >= 0]
-        tops[climbing] = tops[tops[climbing]]
+        tops[climbing] = higher = tops[tops[climbing]]
+        climbing = climbing.compress(parents[higher] >= 0)
     tops[climbing] = -1
     return tops
+
+
+def _parent_or_self(parents: Ints, part: slice) -> Ints:
+    return np.maximum(parents[part], only_where(parents[part] < 0, np.arange(part.start, part.stop, dtype=np.int32)))

@@ -1,7 +1,7 @@
 """Pinning an evidence file to its content."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -33,12 +33,15 @@ class EvidenceFile:
     shelf: Shelf | None = field(default=None, compare=False, repr=False)
 
     @classmethod
-    def pin(cls, path: Path, shelf: Shelf | None = None) -> "EvidenceFile":
+    def pin(cls, path: Path) -> "EvidenceFile":
         status = path.stat()
         if status.st_size > MAX_FILE_BYTES:
             raise EvidenceError(path, None, f"the file is larger than the limit of {MAX_FILE_BYTES >> 30} GiB")
         pieces = _piece_digests(path, status.st_size)
-        return cls(path, status.st_size, status.st_ctime_ns, _joined(pieces), pieces, shelf)
+        return cls(path, status.st_size, status.st_ctime_ns, _joined(pieces), pieces)
+
+    def stored_on(self, shelf: Shelf | None) -> "EvidenceFile":
+        return replace(self, shelf=shelf) if self.size >= STORED_FROM_BYTES else self
 
     @cached_property
     def is_zipped(self) -> bool:

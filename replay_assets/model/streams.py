@@ -5,9 +5,10 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
+from pandas.api.extensions import ExtensionArray
 
 from replay_assets.columns.arrays import Ints, is_one_of
-from replay_assets.columns.parallel import map_slices
+from replay_assets.columns.parallel import by_slices
 from replay_assets.columns.rows import group_starts, only_where, rows_of
 
 # Stands for a missing offset in an array of integers.
@@ -62,16 +63,15 @@ class Streams:
 
     def rows(self, table: pd.DataFrame, column: str = "offset") -> Ints:
         """The signal that each row of a table names by its stream and this column; -1 for none."""
-        offsets, found = offsets_in(table[column]), np.empty(len(table), np.int32)
+        offsets, found = table[column].array, np.empty(len(table), np.int32)
         for stream, rows in rows_by_stream(table):
-            span = self.span(stream)
-            found[rows] = np.concatenate(
-                list(map_slices(partial(self._within, span, offsets[rows]), len(offsets[rows])))
-            )
+            own = offsets[rows]
+            found[rows] = by_slices(partial(self._within, self.span(stream), own), len(own), np.int32)
         return found
 
-    def _within(self, span: slice, offsets: Ints, part: slice) -> Ints:
-        named = np.flatnonzero(offsets[part] != NO_OFFSET)
-        found, rows = np.full(part.stop - part.start, -1, np.int32), rows_of(offsets[part][named], self.offsets[span])
-        found[named] = np.where(rows < 0, rows, rows + np.int32(span.start))
+    def _within(self, span: slice, offsets: ExtensionArray, part: slice) -> Ints:
+        named = np.flatnonzero(~offsets[part].isna())
+        rows = rows_of(offsets[part].take(named).to_numpy(np.int64), self.offsets[span])
+        found = np.full(part.stop - part.start, -1, np.int32)
+        found[named] = only_where(rows >= 0, rows + np.int32(span.start))
         return found

@@ -13,7 +13,8 @@ import pandas as pd
 import pyarrow as pa
 
 from replay_assets.columns.amounts import plain
-from replay_assets.columns.arrays import TEXT, Ints, concatenate, in_one_piece, labels, pick, to_arrow, to_series
+from replay_assets.columns.arrays import TEXT, Ints, in_one_piece, labels, pick, to_arrow, to_series
+from replay_assets.columns.dictionaries import concatenate
 from replay_assets.columns.parallel import SLICE_ROWS, map_in_order
 
 Row = TypeVar("Row")

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Collection
 from contextlib import ExitStack, suppress
-from dataclasses import replace
 from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
@@ -152,7 +151,7 @@ class Workspace:
 
     def files_of(self, source: str) -> list[EvidenceFile]:
         shelf = self._blocks.shelf(source)
-        return [replace(self._pinned[path], shelf=shelf) for path in self.survey.sources.get(source, [])]
+        return [self._pinned[path].stored_on(shelf) for path in self.survey.sources.get(source, [])]
 
     @cached_property
     def previous_plan(self) -> pd.DataFrame | None:

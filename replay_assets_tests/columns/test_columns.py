@@ -13,7 +13,8 @@ import pytest
 from replay_assets.analysis.worth import with_notional
 from replay_assets.columns import digests, parallel, text_index
 from replay_assets.columns.amounts import plain
-from replay_assets.columns.arrays import TEXT, compacted, joined, to_series
+from replay_assets.columns.arrays import TEXT, compacted, to_series
+from replay_assets.columns.dictionaries import joined
 from replay_assets.columns.rows import roots, rows_of
 from replay_assets.columns.text_index import TextIndex, possibly_alike
 from replay_assets.evidence.pairing.keys import numbered

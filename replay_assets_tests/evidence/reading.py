@@ -30,7 +30,7 @@ READERS = {
 def read(folder, source, store=None):
     def pinned(name):
         paths = sort_logs(folder.iterdir()).get(name, [folder / name])
-        return [EvidenceFile.pin(path, store) for path in paths if path.exists()]
+        return [EvidenceFile.pin(path).stored_on(store) for path in paths if path.exists()]
 
     policy = read_policy(pinned("policy.json"))
     return policy if source == "policy.json" else READERS[source][0](pinned(source), policy)

@@ -20,7 +20,7 @@ DATA = CASES / "fills/data"
 def reread(tmp_path, monkeypatch):
     """Reads a log with the store, checks the result against a read without it, and counts the parsed blocks."""
     monkeypatch.setattr(pinning, "PIECE_BYTES", 2000)
-    monkeypatch.setattr(parsing, "STORED_FROM_BYTES", 0)
+    monkeypatch.setattr(pinning, "STORED_FROM_BYTES", 0)
     parsed, convert = [], parsing.convert
     monkeypatch.setattr(parsing, "convert", lambda *arguments: parsed.append(1) or convert(*arguments))
     (state := StateFolder(tmp_path)).clear_scratch()

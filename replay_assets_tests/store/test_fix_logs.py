@@ -97,7 +97,7 @@ def test_files_with_a_drop_copy_in_place_of_executions_give_the_steps_of_the_fix
 
 def test_a_log_that_has_grown_is_decoded_from_its_last_block(tmp_path, monkeypatch):
     monkeypatch.setattr(blocks, "BLOCK_BYTES", 300)
-    monkeypatch.setattr(blocks, "STORED_FROM_BYTES", 0)
+    monkeypatch.setattr("replay_assets.evidence.pinning.STORED_FROM_BYTES", 0)
     decoded, decode = [], blocks.decode
     monkeypatch.setattr(blocks, "decode", lambda *arguments: decoded.append(1) or decode(*arguments))
 

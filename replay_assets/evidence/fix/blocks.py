@@ -12,7 +12,7 @@ from replay_assets.columns.parallel import map_in_order
 from replay_assets.evidence.fix.options import ImportOptions
 from replay_assets.evidence.fix.tags import decode
 from replay_assets.evidence.fix.wire import Frames, whole_messages
-from replay_assets.evidence.pinning import STORED_FROM_BYTES, EvidenceFile
+from replay_assets.evidence.pinning import EvidenceFile
 from replay_assets.evidence.text.blocks import read_chunks
 
 BLOCK_BYTES = 16 << 20
@@ -43,16 +43,14 @@ class Decoded:
 
 
 def decoded_blocks(file: EvidenceFile, options: ImportOptions) -> Iterator[Decoded]:
-    shelf = file.shelf if file.size >= STORED_FROM_BYTES else None
-
     def decoded(block: tuple[memoryview, int]) -> Decoded:
         text, first_line = block
         key = f"{options!r} {first_line} {xxhash.xxh3_128_hexdigest(text)}"
-        if shelf and (table := shelf.load(key)) is not None:
+        if file.shelf and (table := file.shelf.load(key)) is not None:
             return Decoded.from_table(table)
         fresh = Decoded.of(Frames(file.path, text, first_line), options)
-        if shelf:
-            shelf.store(key, fresh.as_table)
+        if file.shelf:
+            file.shelf.store(key, fresh.as_table)
         return fresh
 
     return map_in_order(decoded, whole_messages(read_chunks(file, BLOCK_BYTES)))

@@ -10,7 +10,8 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from replay_assets.columns.arrays import Ints, joined, labels, pick, to_series
+from replay_assets.columns.arrays import Ints, labels, pick, to_series
+from replay_assets.columns.dictionaries import joined
 from replay_assets.columns.parallel import map_in_order
 from replay_assets.columns.printable import printable
 from replay_assets.columns.text_index import possibly_alike

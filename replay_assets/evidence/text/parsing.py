@@ -2,15 +2,15 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
 
 import pyarrow as pa
 from pydantic import TypeAdapter
 
-from replay_assets.columns.arrays import compacted, in_one_piece, joined
+from replay_assets.columns.arrays import compacted, in_one_piece
+from replay_assets.columns.dictionaries import joined
 from replay_assets.columns.parallel import map_in_order
 from replay_assets.evidence.layout import format_of
-from replay_assets.evidence.pinning import STORED_FROM_BYTES, EvidenceFile
+from replay_assets.evidence.pinning import EvidenceFile
 from replay_assets.evidence.text import documents
 from replay_assets.evidence.text.blocks import Block, Place
 from replay_assets.evidence.text.conversion import Seen, convert
@@ -51,9 +51,23 @@ class Parsed:
         return cls(columns, [seen for part in parts for seen in part.blocks])
 
     @classmethod
-    def from_table(cls, table: pa.Table) -> "Parsed":
-        columns = {name: in_one_piece(table[name]) for name in table.column_names}
-        return cls(columns, _SEEN.validate_json(table.schema.metadata[b"seen"]))
+    def from_table(cls, table: pa.Table, file_digest: str) -> "Parsed":
+        """Without its last block, unless the file still ends as it did."""
+        columns, about = {name: in_one_piece(table[name]) for name in table.column_names}, table.schema.metadata
+        stored = cls(columns, _SEEN.validate_json(about[b"seen"]))
+        return stored if about[b"file"].decode() == file_digest else stored.part(0, len(stored.blocks) - 1)
+
+    def as_table(self, file_digest: str) -> pa.Table:
+        return pa.table(self.columns, metadata={"seen": _SEEN.dump_json(self.blocks), "file": file_digest})
+
+    def part(self, first: int, end: int) -> "Parsed":
+        """These blocks, with no trace of the others."""
+        if end - first == len(self.blocks):
+            return self
+        start, rows = (sum(seen.rows for seen in blocks) for blocks in (self.blocks[:first], self.blocks[first:end]))
+        cut = {name: column.slice(start, rows) for name, column in self.columns.items()}
+        given = {name: compacted(column) for name, column in cut.items() if column.null_count < rows or name == "line"}
+        return Parsed(given, self.blocks[first:end])
 
     @property
     def rows(self) -> int:
@@ -73,12 +87,11 @@ class Parser:
         fresh = [] if place is None else list(self._parsed(place))
         self.file.confirm_unchanged()
         whole = Parsed.join([*stored, *fresh])
-        if self.file.shelf and self.file.size >= STORED_FROM_BYTES:
+        if self.file.shelf and fresh:
             first, end = len(whole.blocks) - len(fresh), len(whole.blocks)
-            # The last block is stored apart, since an append changes no other.
-            last = max(end - 1, first) if self._can_resume else first
-            for blocks in filter(None, (range(first, last), range(last, end))):
-                self.file.shelf.store(self._key(blocks), partial(_table, whole, blocks))
+            # The key leaves out the last block, since an append changes no other.
+            key = self._key(first, max(first, end - 2))
+            self.file.shelf.store(key, lambda: whole.part(first, end).as_table(self.file.digest))
         return whole
 
     @property
@@ -89,11 +102,11 @@ class Parser:
     def _can_resume(self) -> bool:
         return not self.file.is_zipped and self._format not in _DOCUMENTS
 
-    def _key(self, blocks: range) -> str:
+    def _key(self, first: int, last: int) -> str:
         """Blocks depend on the file up to their own end, and on whether more follows."""
-        goes_on = self._can_resume and blocks.stop < len(self.file.pieces)
-        content = self.file.pieces[blocks[-1]].hex() if goes_on else f"all of {self.file.digest}"
-        return f"{self.names.file_name} {self.settings} {self._format} {blocks.start} {content}"
+        goes_on = self._can_resume and last + 1 < len(self.file.pieces)
+        content = self.file.pieces[last].hex() if goes_on else f"all of {self.file.digest}"
+        return f"{self.names.file_name} {self.settings} {self._format} {first} {content}"
 
     def _stored(self) -> tuple[list[Parsed], Place | None]:
         """The first blocks, as far as they are stored, and the place from which to parse."""
@@ -107,8 +120,9 @@ class Parser:
     def _stored_from(self, first: int) -> Parsed | None:
         if not (shelf := self.file.shelf):
             return None
-        keys = (self._key(range(first, stop)) for stop in range(len(self.file.pieces), first, -1))
-        return next((Parsed.from_table(table) for table in map(shelf.load, keys) if table is not None), None)
+        keys = (self._key(first, last) for last in reversed(range(first, len(self.file.pieces))))
+        tables = (table for table in map(shelf.load, keys) if table is not None)
+        return next((Parsed.from_table(table, self.file.digest) for table in tables), None)
 
     def _parsed(self, place: Place) -> Iterator[Parsed]:
         if self._format in _DOCUMENTS:
@@ -124,12 +138,3 @@ class Parser:
 
     def _convert(self, records: Records) -> Parsed:
         return Parsed.of_block(*convert(self.file.path, records, self.fields, self.names))
-
-
-def _table(whole: Parsed, blocks: range) -> pa.Table:
-    """With no trace of the other blocks, which may change."""
-    seen = whole.blocks[blocks.start : blocks.stop]
-    start, rows = (sum(each.rows for each in part) for part in (whole.blocks[: blocks.start], seen))
-    columns = {name: column.slice(start, rows) for name, column in whole.columns.items()}
-    given = {name: compacted(column) for name, column in columns.items() if column.null_count < rows or name == "line"}
-    return pa.table(given, metadata={"seen": _SEEN.dump_json(seen)})

@@ -11,18 +11,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from replay_assets.columns.amounts import DECIMAL, MAX_DIGITS, plain_decimals
-from replay_assets.columns.arrays import (
-    NO_TEXT,
-    TEXT,
-    Ints,
-    Mask,
-    concatenate,
-    is_in,
-    join_text,
-    per_distinct,
-    to_mask,
-    where_valid,
-)
+from replay_assets.columns.arrays import NO_TEXT, TEXT, Ints, Mask, is_in, join_text, per_distinct, to_mask, where_valid
+from replay_assets.columns.dictionaries import concatenate
 from replay_assets.columns.parallel import map_slices
 from replay_assets.evidence.errors import EvidenceError
 from replay_assets.evidence.text import values
