@@ -7,9 +7,8 @@ import numpy as np
 import pandas as pd
 
 from replay_assets.columns.amounts import plain
-from replay_assets.columns.arrays import Mask, is_one_of, pick, text_rows
+from replay_assets.columns.arrays import Mask, has_several, is_one_of, pick, text_rows
 from replay_assets.columns.dictionaries import same_labels
-from replay_assets.columns.parallel import map_in_order
 from replay_assets.columns.rows import flag_rows, holds_at
 from replay_assets.guard.venues import misfit
 from replay_assets.model.crash import Cause, Crash
@@ -17,7 +16,7 @@ from replay_assets.model.evidence import WIDER_SOURCES, Said
 from replay_assets.model.findings import Book, Links, Verdict
 from replay_assets.model.provenance import Provenance
 from replay_assets.model.settings import Policy
-from replay_assets.model.sides import signs
+from replay_assets.model.sides import sign, signs
 from replay_assets.model.streams import NO_OFFSET, Streams, offsets_in
 
 _EXAMPLES = 5
@@ -55,13 +54,15 @@ def check_evidence(
 ) -> list[Check]:
     torn = [(file.name, line) for file in provenance.files for line in file.torn_lines]
     lacks_verdict = (links.messages["verdict"] == Verdict.UNKNOWN) & ~links.messages["too_late"]
-    has_odd_side = (signals["intent"] == "new") & (signs(signals["side"]) == 0)
+    has_odd_side = (signals["intent"] == "new") & ~is_one_of(
+        signals["side"], filter(sign, signals["side"].cat.categories)
+    )
     return [
         Check.of("no_torn_line", pd.DataFrame(torn, columns=["file", "line"])),
         Check.where("messages_have_verdicts", messages[_MESSAGE], lacks_verdict),
         *_events_have_messages(venue_events, links),
         _sent_terms_match_signals(signals, messages, links, "signals" in provenance.reconstructed),
-        Check.where("offsets_name_one_order", messages[[*_MESSAGE, "qty"]], messages["part"].fillna(0) > 0),
+        Check.where("offsets_name_one_order", messages[[*_MESSAGE, "qty"]], (messages["part"] > 0).fillna(False)),
         _changes_have_targets(signals, links),
         Check.where("sides_are_recognised", signals[[*_SIGNAL, "side"]], has_odd_side),
         _restart_resumed_after_checkpoint(signals, crash, provenance.is_guarded),
@@ -84,8 +85,8 @@ def _ids_fit_the_venue(policy: Policy, venue: str | None) -> Check:
 
 def _events_have_messages(events: pd.DataFrame, links: Links) -> tuple[Check, Check]:
     about = links.events["message"].to_numpy()
-    is_ours, is_trade = ~events["source"].isin(WIDER_SOURCES), events["kind"].isin(_TRADES)
-    is_stray = is_ours & (about < 0) & ~events["kind"].isin(_ABOUT_NO_MESSAGE)
+    is_ours, is_trade = ~is_one_of(events["source"], WIDER_SOURCES), is_one_of(events["kind"], _TRADES)
+    is_stray = is_ours & (about < 0) & ~is_one_of(events["kind"], _ABOUT_NO_MESSAGE)
     place = ["file", "line", "kind", "clordid"]
     return (
         Check.where("verdicts_have_messages", events[[*place, "run_id"]], is_stray & ~is_trade),
@@ -101,21 +102,18 @@ def _sent_terms_match_signals(
         return Check("sent_terms_match_signals", 0, [])
     rows = links.messages["signal"].to_numpy()
     pairs = {"msg_type": "intent", "symbol": "symbol", "side": "side", "qty": "qty", "price": "limit_px"}
-
-    def compared(name: str) -> tuple[pd.Series, Mask]:
-        wanted = pick(signals[pairs[name]], rows)
-        return wanted, same_labels(messages[name], wanted)
-
-    asked, same = (dict(zip(pairs, each, strict=True)) for each in zip(*map_in_order(compared, pairs), strict=True))
+    same = {name: same_labels(messages[name], signals[asked], rows) for name, asked in pairs.items()}
     other = np.flatnonzero(~same["side"])
-    same["side"][other] = signs(pick(messages["side"], other)) * signs(pick(asked["side"], other)) > 0
-    same["price"] |= asked["price"].isna().to_numpy()
-    if messages["account"].nunique() > 1:
+    same["side"][other] = signs(pick(messages["side"], other)) * signs(pick(signals["side"], rows[other])) > 0
+    same["price"] |= ~holds_at(signals["limit_px"].notna().to_numpy(), rows)
+    if has_several(messages["account"]):
         same["qty"] |= (messages["account"].groupby(rows).transform("nunique") > 1).to_numpy()
     same_terms = same["symbol"] & same["side"] & same["qty"] & same["price"]
     differs = ~same["msg_type"] | ~(same_terms | (messages["msg_type"] == "cancel").to_numpy())
-    both = messages[[*_SIGNAL, *pairs]].assign(**{f"signal_{pairs[name]}": asked[name] for name in pairs})
-    return Check.where("sent_terms_match_signals", both, differs & messages["offset"].notna())
+    failing = np.flatnonzero(differs & messages["offset"].notna())
+    shown = failing[:_EXAMPLES]
+    wanted = {f"signal_{asked}": pick(signals[asked], rows[shown]).array for asked in pairs.values()}
+    return Check.of("sent_terms_match_signals", messages[[*_SIGNAL, *pairs]].take(shown).assign(**wanted), len(failing))
 
 
 def _changes_have_targets(signals: pd.DataFrame, links: Links) -> Check:

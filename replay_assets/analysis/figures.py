@@ -9,7 +9,6 @@ import pandas as pd
 
 from replay_assets.analysis.chains import is_the_senders
 from replay_assets.analysis.duplicates import Duplicates, count_offsets
-from replay_assets.analysis.exposure import measure_exposure
 from replay_assets.analysis.ids import Ids
 from replay_assets.analysis.replay import Replay
 from replay_assets.book.links import CHAIN_FAULTS
@@ -64,7 +63,7 @@ def id_figures(ids: Ids, links: Links, duplicates: Duplicates) -> Figures:
         "distinct_deterministic_ids": int(is_order.sum()) - ids.surplus,
         "offsets_sent_twice": duplicates.window.offsets_sent_twice,
         "offsets_with_two_sent_ids": offsets_with_two_ids(duplicates),
-        "chain_resolvable": int(holds_at(is_order, references[references >= 0]).sum()),
+        "chain_resolvable": int(holds_at(is_order, references).sum()),
     }
 
 
@@ -97,8 +96,7 @@ def plan_figures(book: Book) -> Figures:
     return {"actions_total": len(book.plan), **_counts(book.plan["action"], Action, "actions_")}
 
 
-def exposure_figures(book: Book) -> Figures:
-    exposure = measure_exposure(book)
+def exposure_figures(exposure: pd.DataFrame) -> Figures:
     money = _money(exposure, "excess_filled_notional", "surplus_live_notional", "worst_case_notional")
     return {"exposed_symbols": exposure["symbol"].nunique(), **money}
 

@@ -7,6 +7,7 @@ import pandas as pd
 
 from replay_assets.book.limits import SECOND
 from replay_assets.columns.arrays import Ints, is_one_of, pick
+from replay_assets.columns.parallel import slices
 from replay_assets.model.evidence import Said
 
 _SAMPLE = 5000
@@ -18,8 +19,9 @@ _SHARES_CLOCK_WITH = {"executions": "acks", "drop_copy": "fix"}
 def clock_leads(messages: pd.DataFrame, events: pd.DataFrame, about: Ints) -> dict[str, int]:
     """How far each source's clock is ahead, judged by its quickest answers to IDs that were sent once."""
     is_answer = is_one_of(events["kind"], [Said.ACCEPTED, Said.REPLACED])
-    rows = np.flatnonzero(is_answer & events["time"].notna().to_numpy() & (about >= 0))
-    rows = rows[:: len(rows) // _SAMPLE + 1]
+    is_telling = is_answer & events["time"].notna().to_numpy() & (about >= 0)
+    step = np.count_nonzero(is_telling) // _SAMPLE + 1
+    rows = np.concatenate([part.start + np.flatnonzero(is_telling[part])[::step] for part in slices(len(events))])
     delays = (pick(events["time"], rows) - pick(messages["sent_at"], about[rows])).astype(np.int64)
     leads = {}
     for source, own in delays.groupby(pick(events["source"], rows), observed=True):

@@ -7,10 +7,10 @@ from functools import cached_property, partial
 
 import numpy as np
 import pyarrow as pa
-import xxhash
 from pydantic import BaseModel
 
-from replay_assets.columns.arrays import Ints, in_one_piece, text_bytes, to_mask
+from replay_assets.columns.arrays import Ints, in_one_piece, to_mask
+from replay_assets.columns.content import slice_digests
 from replay_assets.columns.parallel import slices
 from replay_assets.columns.rows import follow
 from replay_assets.columns.text_index import TextIndex, possibly_among
@@ -89,10 +89,4 @@ def _codes_in(stored: pa.Table) -> Ints:
 
 
 def _digests(texts: pa.Array) -> list[str]:
-    def digest(part: pa.Array) -> str:
-        state = xxhash.xxh3_128(to_mask(part.is_valid()).data)
-        for numbers in text_bytes(part):
-            state.update(numbers.data)
-        return state.hexdigest()
-
-    return [digest(texts[rows]) for rows in slices(len(texts))]
+    return slice_digests([texts], slices(len(texts)))

@@ -66,11 +66,13 @@ def keep_book(
         rows = np.array([order.wishes[0].row for order in lost], np.int64)
         send_ids = SignalIds(signals, policy_json).at(rows).to_pylist() if lost else []
         planner.finish(dict(zip(lost, send_ids, strict=True)), tables, crash, recovery_csv)
-        return planner.book(
+        book = planner.book(
             int((is_surely_passed_over & ~tables.was_sent).sum()),
             int((links.messages["verdict"] == Verdict.IN_FLIGHT).sum()),
             provenance,
         )
+    reuse.keep(book.plan)
+    return book
 
 
 class _Rows(Generic[Row]):

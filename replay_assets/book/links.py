@@ -3,6 +3,8 @@
 A family is a `new` signal with all that leads back to it, in every account. It is numbered by that signal's row.
 """
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 
@@ -16,6 +18,7 @@ from replay_assets.book.verdicts import (
     with_in_flight,
 )
 from replay_assets.columns.arrays import Ints, Mask, is_one_of, labels, pick
+from replay_assets.columns.parallel import side_by_side
 from replay_assets.columns.rows import flag_rows, follow, holds_at, only_where, roots, sharing_a_key
 from replay_assets.model.findings import Links, Verdict
 from replay_assets.model.provenance import Provenance
@@ -33,40 +36,60 @@ def link(
     recovery_csv: pd.DataFrame,
     shelf: Shelf | None = None,
 ) -> Links:
-    subjects = Subjects(messages, venue_events, recovery_csv, shelf)
-    about, venue_events = subjects.of_events, subjects.events
-    verdicts = verdicts_of(messages, venue_events, about)
-    targets = subjects.targets(is_refused(verdicts))
-    if answer_under_old_ids(messages, venue_events, about, verdicts, targets):
-        verdicts = verdicts_of(messages, venue_events, about)
-    verdicts = with_resends(with_same_orders(verdicts, messages, venue_events, about), messages, subjects.id_codes)
-    verdicts = with_answers_by_hand(verdicts, messages, recovery_csv)
-    if provenance.is_growing:
-        verdicts = with_in_flight(verdicts, messages, provenance.as_of)
-
-    streams = Streams(signals)
-    refs = streams.references(signals)
-    signal_families, signal_rows, makers = roots(refs), streams.rows(messages), roots(targets)
+    (subjects, verdicts, targets), (of_signals, signal_rows, by_signal) = side_by_side(
+        partial(_by_ids, messages, venue_events, provenance, recovery_csv, shelf),
+        partial(_by_offsets, signals, messages),
+    )
+    about, venue_events, makers = subjects.of_events, subjects.events, roots(targets)
+    chain, families = side_by_side(
+        partial(_chain_faults, messages, subjects, verdicts, targets),
+        partial(_families, messages, by_signal, makers, len(signals)),
+    )
     linked = {
         "verdict": verdicts,
         "too_late": too_late(messages, venue_events, about, verdicts, targets),
         "target": targets,
         "signal": signal_rows,
-        "chain": _chain_faults(messages, subjects, verdicts, targets),
+        "chain": chain,
         "id_code": subjects.id_codes,
-        "family": _families(messages, follow(signal_families, signal_rows), makers, len(signals)),
+        "family": families,
         "first_send": _first_sends(messages, signal_rows, makers, verdicts),
     }
     return Links(
         messages=pd.DataFrame(linked, copy=False),
         events=pd.DataFrame({"message": about}, copy=False),
-        signals=pd.DataFrame({"ref": refs, "family": signal_families}, copy=False),
+        signals=of_signals,
         clock_leads=subjects.clock_leads,
     )
 
 
 def is_refused(verdicts: pd.Series) -> Mask:
     return is_one_of(verdicts, [Verdict.REJECTED, Verdict.NEVER_ARRIVED])
+
+
+def _by_ids(
+    messages: pd.DataFrame, events: pd.DataFrame, provenance: Provenance, recovery: pd.DataFrame, shelf: Shelf | None
+) -> tuple[Subjects, pd.Series, Ints]:
+    """Also gives each message's verdict and target."""
+    subjects = Subjects(messages, events, recovery, shelf)
+    about, events = subjects.of_events, subjects.events
+    verdicts = verdicts_of(messages, events, about)
+    targets = subjects.targets(is_refused(verdicts))
+    if answer_under_old_ids(messages, events, about, verdicts, targets):
+        verdicts = verdicts_of(messages, events, about)
+    verdicts = with_resends(with_same_orders(verdicts, messages, events, about), messages, subjects.id_codes)
+    verdicts = with_answers_by_hand(verdicts, messages, recovery)
+    if provenance.is_growing:
+        verdicts = with_in_flight(verdicts, messages, provenance.as_of)
+    return subjects, verdicts, targets
+
+
+def _by_offsets(signals: pd.DataFrame, messages: pd.DataFrame) -> tuple[pd.DataFrame, Ints, Ints]:
+    """The signals' own links, each message's signal, and that signal's family."""
+    streams = Streams(signals)
+    refs, signal_rows = streams.references(signals), streams.rows(messages)
+    families = roots(refs)
+    return pd.DataFrame({"ref": refs, "family": families}, copy=False), signal_rows, follow(families, signal_rows)
 
 
 def _chain_faults(messages: pd.DataFrame, subjects: Subjects, verdicts: pd.Series, targets: Ints) -> pd.Series:
@@ -85,8 +108,8 @@ def _chain_faults(messages: pd.DataFrame, subjects: Subjects, verdicts: pd.Serie
 def _families(messages: pd.DataFrame, by_signal: Ints, makers: Ints, signal_count: int) -> Ints:
     """A change belongs to the order that its IDs lead to, since that is the one which the venue changes."""
     is_new = (messages["msg_type"] == "new").to_numpy()
-    by_maker = follow(by_signal, makers)
-    families = np.where(holds_at(is_new, makers) | (by_signal < 0), by_maker, by_signal)
+    families = follow(by_signal, makers)
+    np.copyto(families, by_signal, where=~holds_at(is_new, makers) & (by_signal >= 0))
     loose = np.flatnonzero(families < 0)
     tops = np.where(makers[loose] < 0, loose, makers[loose])
     # Without a signal, messages with one offset still belong together.

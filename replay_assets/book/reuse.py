@@ -8,11 +8,12 @@ import numpy as np
 import numpy.typing as npt
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 import xxhash
 
 from replay_assets.book.orders import Tables
 from replay_assets.book.setting import Setting
-from replay_assets.columns.arrays import Mask, compacted, in_one_piece, to_arrow, to_series
+from replay_assets.columns.arrays import TEXT, Mask, compacted, in_one_piece, to_arrow, to_series, to_text
 from replay_assets.columns.rows import flag_rows
 from replay_assets.model.findings import BOOK, PLAN
 from replay_assets.model.shelf import Shelf
@@ -34,13 +35,17 @@ class Planned:
 
 
 class Reuse:
-    """Rows are reused while the family's evidence and the setting are the same, and no rule's time has run out."""
+    """A family's rows are reused while its evidence, its steps' journal entries and the setting are the same.
+
+    Also, no rule's time may have run out.
+    """
 
     def __init__(self, tables: Tables, touched: Mask, setting: Setting, now: int, shelf: Shelf | None) -> None:
         self.to_redo = touched
         self._shelf = shelf if np.count_nonzero(touched) >= REUSED_FROM_FAMILIES else None
         if self._shelf:
             self._key, self._now = repr(setting), now
+            self._journal = {repr(entry): entry.action_id for entry in setting.journal.in_order}
             self._families = pd.DataFrame({"family": np.flatnonzero(touched), "digest": _digests(tables, touched)})
             self._reused, self._planned = self._still_right(self._shelf.load(self._key))
             self.to_redo = touched & ~flag_rows(self._reused["family"].to_numpy(), len(touched))
@@ -49,22 +54,33 @@ class Reuse:
         """The rows of all families. `holds_until` names those that may be reused, each with the time up to which."""
         if not self._shelf:
             return redone
-        planned = self._planned.with_those_of(redone)
+        self._planned = self._planned.with_those_of(redone)
         lasting = pd.DataFrame({"family": holds_until.keys(), "until": holds_until.values()}, dtype=np.int64)
-        families = pd.concat([self._reused, self._families.merge(lasting).assign(since=self._now)])
-        self._shelf.store(self._key, partial(_as_table, families, planned))
-        return planned
+        self._lasting = pd.concat([self._reused, self._families.merge(lasting).assign(since=self._now)])
+        return self._planned
+
+    def keep(self, plan: pd.DataFrame) -> None:
+        if self._shelf:
+            self._shelf.store(self._key, partial(_as_table, self._lasting, self._planned, plan, list(self._journal)))
 
     def _still_right(self, stored: pa.Table | None) -> tuple[pd.DataFrame, Planned]:
-        if stored is None:
+        if stored is None or (recorded := self._recorded_since(stored)) is None:
             return self._families[:0].assign(since=0, until=0), Planned(PLAN.empty(), BOOK.empty())
+        steps, entries = _unpacked(stored["steps"]), _unpacked(stored["entries"])
+        acted_on = steps.filter(pc.is_in(steps["action_id"].cast(TEXT), recorded))["family"]
         known = _unpacked(stored["families"]).to_pandas().merge(self._families)
-        known = known[(known["since"] <= self._now) & (self._now <= known["until"])]
-        steps, entries = (
-            rows.filter(np.isin(rows["family"], known["family"]))
-            for rows in (_unpacked(stored["steps"]), _unpacked(stored["entries"]))
-        )
+        known = known[
+            (known["since"] <= self._now) & (self._now <= known["until"]) & ~np.isin(known["family"], acted_on)
+        ]
+        steps, entries = (rows.filter(np.isin(rows["family"], known["family"])) for rows in (steps, entries))
         return known, Planned(PLAN.from_arrow(steps), BOOK.from_arrow(entries))
+
+    def _recorded_since(self, stored: pa.Table) -> pa.Array | None:
+        """The steps with new entries. None where one was changed or is of an older plan, and so may concern any."""
+        earlier = set(_unpacked(stored["journal"])["entry"].to_pylist())
+        recorded = pa.array([action_id for entry, action_id in self._journal.items() if entry not in earlier], TEXT)
+        are_planned = not pc.is_in(recorded, _unpacked(stored["plan"])["action_id"]).false_count
+        return recorded if are_planned and earlier <= self._journal.keys() else None
 
 
 def _digests(tables: Tables, touched: Mask) -> npt.NDArray[np.uint64]:
@@ -101,12 +117,14 @@ def _row_digests(frame: pd.DataFrame) -> npt.NDArray[np.uint64]:
     return digests
 
 
-def _as_table(families: pd.DataFrame, planned: Planned) -> pa.Table:
+def _as_table(families: pd.DataFrame, planned: Planned, plan: pd.DataFrame, journal: list[str]) -> pa.Table:
     return pa.table(
         {
             "families": _packed(pa.Table.from_pandas(families, preserve_index=False)),
             "steps": _packed(PLAN.to_arrow(planned.steps)),
             "entries": _packed(BOOK.to_arrow(planned.entries)),
+            "plan": _packed(pa.table({"action_id": to_text(plan["action_id"])})),
+            "journal": _packed(pa.table({"entry": pa.array(journal, TEXT)})),
         }
     )
 

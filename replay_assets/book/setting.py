@@ -17,22 +17,19 @@ class Journal:
     """`recovery.csv`, by action ID."""
 
     def __init__(self, entries: Iterable[Entry] = ()) -> None:
-        self._entries: dict[str, list[tuple[int, Entry]]] = {}
-        self.clordids: set[str | None] = set()
-        for number, entry in enumerate(entries):
-            self.clordids.add(entry.clordid)
-            self._entries.setdefault(entry.action_id, []).append((number, entry))
-
-    def __repr__(self) -> str:
-        return f"Journal({self._entries})"
+        self.in_order = list(entries)
+        self.clordids = {entry.clordid for entry in self.in_order}
+        self._numbers: dict[str, list[int]] = {}
+        for number, entry in enumerate(self.in_order):
+            self._numbers.setdefault(entry.action_id, []).append(number)
 
     def __bool__(self) -> bool:
-        return bool(self._entries)
+        return bool(self.in_order)
 
     def entries(self, *action_ids: str) -> list[Entry]:
         """Oldest first."""
-        found = dict(item for action_id in action_ids for item in self._entries.get(action_id, ()))
-        return [found[number] for number in sorted(found)]
+        found = {number for action_id in action_ids for number in self._numbers.get(action_id, ())}
+        return [self.in_order[number] for number in sorted(found)]
 
     def result(self, *action_ids: str) -> str | None:
         """The last one recorded."""
@@ -65,14 +62,14 @@ class Present:
 
 @dataclass(frozen=True)
 class Setting:
-    """Its `repr` is the key under which rows are reused, so that must show all but the present."""
+    """Its `repr` is the key under which rows are reused, so that must show all but the present and the journal."""
 
     present: Present = field(default_factory=Present, repr=False)
     # Whether the evidence's times can be compared with the journal's.
     is_zoned: bool = True
     valuation: Valuation = field(default_factory=Valuation)
     id_rule: IdRule = field(default_factory=IdRule)
-    journal: Journal = field(default_factory=Journal)
+    journal: Journal = field(default_factory=Journal, repr=False)
     clock_leads: Mapping[str, int] = field(default_factory=dict)
     signals_are_stated: bool = True
     has_several_accounts: bool = False

@@ -25,7 +25,9 @@ _OF_THE_MESSAGE_ALONE = [Said.REJECTED, Said.BOUNCED, Said.NOT_FOUND]
 class Subjects:
     """Messages with one ClOrdID share a code, which is the row of the first."""
 
-    def __init__(self, messages: pd.DataFrame, events: pd.DataFrame, recovery: pd.DataFrame, shelf: Shelf | None) -> None:
+    def __init__(
+        self, messages: pd.DataFrame, events: pd.DataFrame, recovery: pd.DataFrame, shelf: Shelf | None
+    ) -> None:
         self._messages, self.events = messages, events
         self._ids = IdCodes(sent := to_text(messages["clordid"]), shelf)
         self.id_codes = self._ids.of_column("clordid", sent)

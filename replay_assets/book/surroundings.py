@@ -8,9 +8,9 @@ import pandas as pd
 from replay_assets.book.orders import Tables
 from replay_assets.book.setting import Journal, Present, Setting
 from replay_assets.book.touched import RunSpans
-from replay_assets.columns.arrays import pick
+from replay_assets.columns.arrays import has_several, pick
 from replay_assets.columns.dictionaries import same_labels
-from replay_assets.columns.rows import flag_rows, holds_at
+from replay_assets.columns.rows import flag_rows, holds_at, only_where
 from replay_assets.model.evidence import VENUE_EVENTS, Said
 from replay_assets.model.id_rule import IdRule
 from replay_assets.model.money import Valuation
@@ -42,7 +42,7 @@ def survey_setting(
         journal=Journal(RECOVERY.rows(recovery)),
         clock_leads=tables.links.clock_leads,
         signals_are_stated="signals" not in provenance.reconstructed,
-        has_several_accounts=tables.messages["account"].nunique() > 1,
+        has_several_accounts=has_several(tables.messages["account"]),
         open_qty_sessions=_open_qty_sessions(tables),
         mass_cancels=VENUE_EVENTS.rows(events[events["kind"] == Said.MASS_CANCELLED]),
         disconnects=VENUE_EVENTS.rows(disconnects),
@@ -58,7 +58,7 @@ def _open_qty_sessions(tables: Tables) -> Collection[str | None]:
         return ()
     is_replace = (messages["msg_type"] == "replace").to_numpy()
     rows = np.flatnonzero(events["kind"].isin([Said.REPLACED, Said.ACCEPTED]) & holds_at(is_replace, about))
-    rows = rows[same_labels(pick(events["leaves_qty"], rows), pick(messages["qty"], about[rows]))]
+    rows = rows[same_labels(pick(events["leaves_qty"], rows), messages["qty"], about[rows])]
     fills = np.flatnonzero((events["kind"] == Said.FILL) & (about >= 0))
     targets = tables.links.messages["target"].to_numpy()[about[rows]]
     was_busted = flag_rows(about[events["kind"].isin([Said.BUST, Said.CORRECTION])], len(messages))
@@ -72,10 +72,10 @@ def _open_qty_sessions(tables: Tables) -> Collection[str | None]:
 def _inherited(tables: Tables) -> Collection[tuple[str | None, str | None, int]]:
     """Only for the changes that name no order and have no signal that does, which are few."""
     messages, linked = tables.messages, tables.links.messages
-    of_new = holds_at(
-        (tables.signals["intent"] == "new").to_numpy(), np.minimum(linked["family"].to_numpy(), len(tables.signals) - 1)
-    )
-    lost = messages[["run_id", "symbol", "side"]][tables.is_touched & (linked["target"] < 0) & ~of_new]
+    rows = np.flatnonzero(tables.is_touched & (linked["target"] < 0))
+    families = linked["family"].to_numpy()[rows]
+    first_intents = pick(tables.signals["intent"], only_where(families < len(tables.signals), families))
+    lost = messages[["run_id", "symbol", "side"]].take(rows[first_intents != "new"])
     if lost.empty:
         return ()
     run_starts = messages["run_id"].drop_duplicates()

@@ -40,7 +40,7 @@ def touched_messages(messages: pd.DataFrame, links: Links) -> Mask:
 
 def _named_otherwise(messages: pd.DataFrame, signal_rows: Ints) -> Mask:
     """Another run sent the signal on the same terms, but left out the account or named the contract differently."""
-    if messages["part"].isna().all() and messages["account"].isna().nunique() < 2:
+    if messages["part"].isna().all() and messages["account"].count() in (0, len(messages)):
         return np.zeros(len(messages), bool)
     rows = sharing_a_key(signal_rows)
     sent = messages[["run_id", "part", "account", "symbol", "side", "qty"]].take(rows).assign(signal=signal_rows[rows])

@@ -8,7 +8,7 @@ import pandas as pd
 from replay_assets.book import action_ids
 from replay_assets.book.orders import Order, Sent, Tables
 from replay_assets.book.setting import Setting
-from replay_assets.columns.arrays import pick
+from replay_assets.columns.arrays import is_one_of, pick
 from replay_assets.model.crash import Cause, Crash
 from replay_assets.model.evidence import VENUE_EVENTS, WIDER_SOURCES, Said, State, VenueEvent
 from replay_assets.model.findings import Action, Reason, Step, Verdict
@@ -43,8 +43,9 @@ def unlogged_orders(
 def missing_from_log(tables: Tables, crash: Crash, send_ids: Collection[str], setting: Setting) -> Iterator[Step]:
     """A crash may lose the log's last lines. An order that the venue took then may be any skipped or replayed one."""
     events, messages = tables.events, tables.messages
-    is_stray = (tables.links.events["message"] < 0) & events["kind"].isin([Said.ACCEPTED, Said.REPLACED, Said.FILL])
-    strays = events[is_stray & ~events["source"].isin(WIDER_SOURCES) & events["clordid"].notna()]
+    shows_an_order = is_one_of(events["kind"], [Said.ACCEPTED, Said.REPLACED, Said.FILL])
+    is_ours = ~is_one_of(events["source"], WIDER_SOURCES) & events["clordid"].notna()
+    strays = events.take(np.flatnonzero((tables.links.events["message"] < 0) & shows_an_order & is_ours))
     if strays.empty:
         return
     start, end = _when_lines_may_be_lost(messages, crash)

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 
 from replay_assets.book.limits import IN_FLIGHT, RACE
-from replay_assets.columns.arrays import Ints, Mask, is_one_of, labels
+from replay_assets.columns.arrays import Ints, Mask, is_one_of, labels, pick
 from replay_assets.columns.dictionaries import same_labels
-from replay_assets.columns.rows import flag_rows, holds_at
+from replay_assets.columns.rows import flag_rows, holds_at, only_where
 from replay_assets.model.evidence import Said, State
 from replay_assets.model.findings import Reason, Verdict
 from replay_assets.model.recovery import RECOVERY, Result
@@ -23,16 +23,23 @@ _ANSWERS_BY_HAND = {
 
 
 def verdicts_of(messages: pd.DataFrame, events: pd.DataFrame, about: Ints) -> pd.Series:
-    """A stronger word overrules a weaker one, and of two as strong the later holds."""
-    codes = np.full(len(messages) + 1, _CODES[Verdict.UNKNOWN])
+    """A stronger word overrules a weaker one."""
+    codes = np.full(len(messages), _CODES[Verdict.UNKNOWN])
     for said, verdict in _weakest_first(messages, events, about):
-        rows: Ints = np.flatnonzero(said)
-        subjects, words = about[rows], np.broadcast_to(verdict, len(said))[rows]
-        codes[subjects] = words
-        if len(contradicted := subjects[codes[subjects] != words]):
-            rows = _in_verdict_order(events, rows[flag_rows(contradicted, len(codes))[subjects]], about)
-            codes[about[rows]] = np.broadcast_to(verdict, len(said))[rows]
-    return labels(codes[:-1], list(Verdict))
+        if said.any():
+            codes[flag_rows(only_where(said, about), len(codes))] = _CODES[verdict]
+    return labels(codes, list(Verdict))
+
+
+def _last_refusals(events: pd.DataFrame, about: Ints, accepts: Mask, refuses: Mask, message_count: int) -> Mask:
+    """Where a message was both accepted and refused, the later word holds."""
+    is_of_refused = holds_at(flag_rows(about[refuses], message_count), about)
+    is_disputed = holds_at(flag_rows(about[accepts & is_of_refused], message_count), about)
+    if not is_disputed.any():
+        return refuses
+    rows = _in_verdict_order(events, np.flatnonzero(is_disputed & (accepts | refuses)), about)
+    lasts = rows[~pd.Index(about[rows]).duplicated(keep="last")]
+    return refuses & (~is_disputed | flag_rows(lasts, len(events)))
 
 
 def _in_verdict_order(events: pd.DataFrame, rows: Ints, about: Ints) -> Ints:
@@ -43,26 +50,26 @@ def _in_verdict_order(events: pd.DataFrame, rows: Ints, about: Ints) -> Ints:
     return ordered
 
 
-def _weakest_first(messages: pd.DataFrame, events: pd.DataFrame, about: Ints) -> Iterator[tuple[Mask, Ints | np.int8]]:
+def _weakest_first(messages: pd.DataFrame, events: pd.DataFrame, about: Ints) -> Iterator[tuple[Mask, Verdict]]:
     def says(*kinds: str) -> Mask:
         return is_one_of(events["kind"], kinds)
 
-    new, cancel, replace = (
-        holds_at((messages["msg_type"] == name).to_numpy(), about) for name in ("new", "cancel", "replace")
-    )
-    accepted, rejected = _CODES[Verdict.ACCEPTED], _CODES[Verdict.REJECTED]
+    about_type = pick(messages["msg_type"], about)
+    new, cancel, replace = (is_one_of(about_type, [name]) for name in ("new", "cancel", "replace"))
+    accepted, rejected = Verdict.ACCEPTED, Verdict.REJECTED
     shows_rejected = says(Said.UPDATE, Said.STATUS) & (events["state"] == State.REJECTED).to_numpy()
     shows_cancelled = says(Said.CANCELLED) | (says(*_SHOWS_AN_ORDER) & (events["state"] == State.CANCELLED).to_numpy())
     refuses = says(Said.REJECTED) | shows_rejected
 
-    yield says(Said.NOT_FOUND), _CODES[Verdict.NEVER_ARRIVED]
+    yield says(Said.NOT_FOUND), Verdict.NEVER_ARRIVED
     yield says(Said.BOUNCED), rejected
     # A fill, a close or a status report under a new's or a replace's ID proves that it was accepted.
     yield (says(*_SHOWS_AN_ORDER, Said.REPLACED) & ~cancel) | (shows_cancelled & cancel), accepted
     # A refused change may carry the ID of the standing order, so it undoes no acceptance.
     yield says(Said.CHANGE_REJECTED) & ~new, rejected
-    stated = refuses | says(Said.ACCEPTED) | (says(Said.REPLACED) & replace) | (says(Said.CANCELLED) & cancel)
-    yield stated, np.where(refuses, rejected, accepted)
+    accepts = says(Said.ACCEPTED) | (says(Said.REPLACED) & replace) | (says(Said.CANCELLED) & cancel)
+    yield accepts, accepted
+    yield _last_refusals(events, about, accepts, refuses, len(messages)), rejected
     # An order that traded was accepted, whatever else was said.
     yield says(Said.FILL) & new, accepted
 

@@ -17,6 +17,8 @@ Mask: TypeAlias = npt.NDArray[np.bool_]
 TEXT = pa.large_string()
 NO_TEXT = pa.scalar(None, TEXT)
 
+_ROWS_PER_PAIR = 8
+
 
 def literal(text: str) -> pa.Scalar:
     return pa.scalar(text, TEXT)
@@ -57,6 +59,8 @@ def text_rows(table: pd.DataFrame, rows: Ints) -> list[dict[str, str]]:
 
 def to_series(array: pa.Array) -> pd.Series:
     """A dictionary's values must be distinct."""
+    if array.type == TEXT:
+        return pd.Series(pd.array(array, dtype="str"), copy=False)
     if not pa.types.is_dictionary(array.type):
         return to_frame(pa.table({"column": array}))["column"]
     kind = pd.CategoricalDtype()
@@ -89,7 +93,7 @@ def take_or_null(values: pa.Array, rows: Ints) -> pa.Array:
 
 def labels(codes: Ints, names: Sequence[str]) -> pd.Series:
     """A categorical column; the code -1 is a missing value."""
-    return pd.Series(pd.Categorical.from_codes(codes, pd.Index(list(names), dtype="str")))
+    return pd.Series(pd.Categorical.from_codes(codes, pd.Index(list(names), dtype="str"), validate=False), copy=False)
 
 
 def code_type(categories: int) -> np.dtype[Any]:
@@ -120,10 +124,36 @@ def text_bytes(text: pa.Array) -> tuple[npt.NDArray[np.uint8], Ints]:
     return np.frombuffer(data, np.uint8)[bounds[0] : bounds[-1]], bounds - bounds[0]
 
 
+def spread(texts: pa.Array, rows: Mask) -> pa.Array:
+    """The texts in the flagged rows, and null in the others. Their bytes are not copied."""
+    data, bounds = text_bytes(texts)
+    buffers = np.packbits(rows, bitorder="little"), bounds.take(np.append(0, np.cumsum(rows))), data
+    return pa.Array.from_buffers(TEXT, len(rows), [*map(pa.py_buffer, buffers)])
+
+
 def join_text(*parts: pa.Array | str, separator: str = "") -> pa.Array:
     """Concatenate row by row; a null is empty."""
-    columns = [literal(part) if isinstance(part, str) else part.cast(TEXT) for part in parts]
+    merged = list(parts[:1])
+    for part in parts[1:]:
+        pair = _paired_labels(merged[-1], part, separator)
+        merged[-1:] = [merged[-1], part] if pair is None else [pair]
+    columns = [literal(part) if isinstance(part, str) else part.cast(TEXT) for part in merged]
     return pc.binary_join_element_wise(*columns, literal(separator), null_handling="replace")
+
+
+def _paired_labels(left: pa.Array | str, right: pa.Array | str, separator: str) -> pa.Array | None:
+    """Each part costs a pass over the rows, so two with few labels become one with each pair of them."""
+    if not (isinstance(left, pa.DictionaryArray) and isinstance(right, pa.DictionaryArray)):
+        return None
+    width = len(right.dictionary) + 1
+    if (count := (len(left.dictionary) + 1) * width) * _ROWS_PER_PAIR > len(left):
+        return None
+    lefts, rights = np.divmod(np.arange(count), width)
+    pairs = join_text(
+        take_or_null(left.dictionary, lefts - 1), take_or_null(right.dictionary, rights - 1), separator=separator
+    )
+    first, second = (side.indices.fill_null(-1).to_numpy().astype(np.int32) + 1 for side in (left, right))
+    return pa.DictionaryArray.from_arrays(first * width + second, pairs, safe=False)
 
 
 def per_distinct(values: pa.Array, convert: Callable[[pa.Array], pa.Array]) -> pa.Array:
@@ -144,6 +174,11 @@ def is_one_of(column: pd.Series, choices: Iterable[str]) -> Mask:
     for code in np.flatnonzero(is_in(pa.array(column.cat.categories, TEXT), choices)).tolist():
         found |= column.array.codes == code
     return found
+
+
+def has_several(column: pd.Series) -> bool:
+    """Whether the rows have more than one label."""
+    return len(column.cat.categories) > 1 and column.nunique() > 1
 
 
 def take_rows(table: pd.DataFrame, rows: Ints) -> pd.DataFrame:

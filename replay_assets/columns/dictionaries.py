@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 
 from replay_assets.columns.arrays import TEXT, Ints, Mask, code_type, to_series, to_text
 from replay_assets.columns.parallel import by_slices
+from replay_assets.columns.rows import follow
 from replay_assets.columns.text_index import TextIndex
 
 
@@ -31,10 +32,14 @@ def joined(pieces: Sequence[pa.Array]) -> pa.Array:
     return pa.DictionaryArray.from_arrays(pa.concat_arrays(codes), names.filter(is_first), safe=False)
 
 
-def same_labels(left: pd.Series, right: pd.Series) -> Mask:
-    """Row-wise equality of two categorical columns; two missing values are equal."""
+def same_labels(left: pd.Series, right: pd.Series, right_rows: Ints | None = None) -> Mask:
+    """Row-wise equality of two categorical columns, or of `left` and `pick(right, right_rows)`.
+
+    Two missing values are equal.
+    """
     ours, theirs = (to_text(pd.Series(column.cat.categories, dtype="str")) for column in (left, right))
     found = TextIndex(ours).find(theirs)
     recode: Ints = np.insert(found - (found < 0), 0, -1)
-    left_codes, right_codes = left.array.codes, right.array.codes
+    left_codes = left.array.codes
+    right_codes = right.array.codes if right_rows is None else follow(right.array.codes, right_rows)
     return by_slices(lambda rows: left_codes[rows] == recode.take(right_codes[rows] + 1), len(left), bool)

@@ -25,7 +25,7 @@ def hex_digests(batches: Iterable[pa.Array], count: int, algorithm: str, length:
         return pa.array([], TEXT)
     size, ended = (length + 1) // 2, map(_ended, batches)
     if count < OWN_PROCESS_FROM_TEXTS:
-        digests = b"".join(hashing.digests(io.BytesIO(b"".join(ended)), algorithm, size))
+        digests = b"".join(hashing.digests(io.BytesIO(b"".join(ended)).read, algorithm, size))
     else:
         digests = _in_a_process(ended, algorithm, size)
     head = np.frombuffer(prefix.encode(), np.uint8)

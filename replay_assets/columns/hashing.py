@@ -1,28 +1,26 @@
 """Hashes many short texts. It also runs as a script, so it imports the standard library alone."""
 
 import hashlib
-import os
 import sys
-from typing import Any, BinaryIO
+from collections.abc import Callable
 
 # No UTF-8 text has this byte.
 END = b"\xff"
 # Small enough that the objects made of it stay in the processor's cache.
 _READ_BYTES = 1 << 16
-_NICENESS = 10
 
 
-def digests(texts: BinaryIO, algorithm: str, size: int) -> list[bytearray]:
+def digests(read: Callable[[int], bytes], algorithm: str, size: int) -> list[bytearray]:
     """The first `size` bytes of the digest of each text. A text ends in `END`."""
     # Copying a hash costs less than starting one.
-    empty: Any = hashlib.new(algorithm)
-    new, finish = empty.copy, type(empty).digest if empty.digest_size else lambda state: state.digest(size)
+    empty = hashlib.new(algorithm)
+    finish = type(empty).digest if empty.digest_size else lambda state: state.digest(size)
     found, unfinished = [], b""
-    while chunk := texts.read(_READ_BYTES):
+    while chunk := read(_READ_BYTES):
         *whole, unfinished = (unfinished + chunk).split(END)
         own = []
         for text in whole:
-            state = new()
+            state = empty.copy()
             state.update(text)
             own.append(finish(state))
         found.append(_starts(b"".join(own), len(own), size))
@@ -37,7 +35,4 @@ def _starts(joined: bytes, count: int, size: int) -> bytearray:
 
 
 if __name__ == "__main__":
-    if sys.platform != "win32":
-        # Somebody waits for the plan, which needs none of this.
-        os.nice(_NICENESS)
-    sys.stdout.buffer.writelines(digests(sys.stdin.buffer, sys.argv[1], int(sys.argv[2])))
+    sys.stdout.buffer.writelines(digests(sys.stdin.buffer.read, sys.argv[1], int(sys.argv[2])))

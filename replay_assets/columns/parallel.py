@@ -1,8 +1,11 @@
 """Work on slices of a table in threads; Arrow and NumPy release the GIL."""
 
+import os
+import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from itertools import chain, islice
 from typing import Any, TypeVar
 
@@ -35,6 +38,24 @@ def map_in_order(work: Callable[[Item], Result], items: Iterable[Item]) -> Itera
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()
+
+
+def in_spare_time(niceness: int) -> ThreadPoolExecutor:
+    """A thread that gives way to the others, as do the threads and processes that it starts."""
+
+    def give_way() -> None:
+        # Elsewhere the whole process would.
+        if sys.platform == "linux":
+            with suppress(OSError):
+                os.nice(niceness)
+
+    return ThreadPoolExecutor(1, initializer=give_way)
+
+
+def side_by_side(first: Callable[[], Item], second: Callable[[], Result]) -> tuple[Item, Result]:
+    with ThreadPoolExecutor(1) as pool:
+        beside = pool.submit(second)
+        return first(), beside.result()
 
 
 def slices(rows: int, times_the_size: int = 1) -> Iterator[slice]:

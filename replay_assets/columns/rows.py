@@ -32,7 +32,7 @@ def holds_at(flags: Mask, rows: Ints) -> Mask:
 
 def _at(values: npt.NDArray[Any], rows: Ints) -> npt.NDArray[Any]:
     """The row -1 gives any value. A negative row would make NumPy branch, which takes three times as long."""
-    return values.take(np.maximum(rows, 0))
+    return values.take(np.maximum(rows, 0, dtype=np.intp), mode="wrap")
 
 
 def flag_rows(rows: Ints, count: int) -> Mask:

@@ -138,7 +138,10 @@ def _sharing_a_hash(hashed: Callable[[slice], Hashes], count: int) -> Ints:
     row_bits = np.uint64((1 << count.bit_length()) - 1)
 
     def keys_of(rows: slice) -> Hashes:
-        return (hashed(rows) * _MIXER) & ~row_bits | np.arange(rows.start, rows.stop, dtype=np.uint64)
+        keys = hashed(rows) * _MIXER
+        keys &= ~row_bits
+        keys |= np.arange(rows.start, rows.stop, dtype=np.uint64)
+        return keys
 
     keys = by_slices(keys_of, count, np.uint64)
     keys.sort()

@@ -15,11 +15,11 @@ class SignalIds:
     def __init__(self, signals: pd.DataFrame, policy: Policy) -> None:
         self._rule = policy.id_rule
         names = [RULE_FIELD + name if RULE_FIELD + name in signals else name for name in self._rule.fields]
-        self._columns = [to_arrow(signals[name]) if name in signals else pa.nulls(len(signals), TEXT) for name in names]
+        self.columns = [to_arrow(signals[name]) if name in signals else pa.nulls(len(signals), TEXT) for name in names]
 
     def at(self, rows: Ints) -> pa.Array:
         rule = self._rule
         parts = (rows[part] for part in slices(len(rows)))
-        texts = (join_text(*(column.take(part) for column in self._columns), separator=rule.sep) for part in parts)
+        texts = (join_text(*(column.take(part) for column in self.columns), separator=rule.sep) for part in parts)
         ids = hex_digests(texts, len(rows), rule.hash, rule.hex_len, rule.prefix)
         return pa.array(map(as_uuid, ids.to_pylist()), TEXT) if rule.uuid else ids

@@ -100,7 +100,7 @@ _REPORTS = (
 STEPS: dict[str, Step] = {step.name: step for step in (*_SOURCES, *_TABLES, *_BOOK, *_FINDINGS, *_REPORTS)}
 SOURCES = tuple(step.name for step in _SOURCES)
 REPORTS = tuple(step.name for step in _REPORTS)
-SIGNALS, LINKS, BOOK, CHECKS, IDS = "signals", "links", "book", "checks", "ids"
+MESSAGES, SIGNALS, LINKS, BOOK, CHECKS, IDS = "messages", "signals", "links", "book", "checks", "ids"
 
 _BY_PARAMETER = {step.parameter: step.name for step in STEPS.values()}
 

@@ -7,25 +7,37 @@ from functools import partial
 from threading import RLock
 from typing import Any
 
+from replay_assets.columns.parallel import in_spare_time
 from replay_assets.evidence.errors import EvidenceError
-from replay_assets.orchestration.catalog import CHECKS, IDS, LINKS, SIGNALS, SOURCES, STEPS, inputs_of, with_upstream
+from replay_assets.orchestration.catalog import (
+    CHECKS,
+    IDS,
+    MESSAGES,
+    SIGNALS,
+    SOURCES,
+    STEPS,
+    inputs_of,
+    with_upstream,
+)
 from replay_assets.orchestration.steps import GIVEN
+
+# Somebody waits for the plan, which needs no ID.
+_IDS_NICENESS = 10
 
 
 class Evaluation:
-    """`given` fills a step's parameters that name no step. `on_idle_core` is called once the steps leave one."""
+    """`given` fills a step's parameters that name no step."""
 
-    def __init__(
-        self, given: Callable[[str, str], Any], on_step: Callable[[str], None], on_idle_core: Callable[[], None]
-    ) -> None:
+    def __init__(self, given: Callable[[str, str], Any], on_step: Callable[[str], None]) -> None:
         self.results: dict[str, Any] = {}
         self.failures: dict[str, Exception] = {}
-        self._given, self._on_step, self._on_idle_core = given, on_step, on_idle_core
+        self._given, self._on_step = given, on_step
         self._expected: Collection[str] = ()
         self._started: dict[str, Future[Any]] = {}
         self._one_step_at_a_time = RLock()
         # Two, so that one log is parsed while another's blocks are joined.
         self._beside, self._ahead = ThreadPoolExecutor(2), ThreadPoolExecutor(1)
+        self._behind = in_spare_time(_IDS_NICENESS)
 
     def expect(self, names: Collection[str]) -> None:
         """Work towards these steps in other threads, while the caller loads Dagster."""
@@ -33,13 +45,14 @@ class Evaluation:
         # A failure is raised again when its step is asked for.
         with suppress(EvidenceError, OSError):
             for name in SOURCES:
-                self._start(name)
-            for name in with_upstream([CHECKS]):
+                self._start(name, self._beside)
+            # What was sent is put in order while the last log is still read.
+            for name in dict.fromkeys([*with_upstream([MESSAGES]), *with_upstream([CHECKS])]):
                 self._ahead.submit(lambda name: self.failures or self.value(name), name)
 
     def close(self) -> None:
         """An interrupted run does not wait for what it has started."""
-        for threads in (self._beside, self._ahead):
+        for threads in (self._beside, self._ahead, self._behind):
             threads.shutdown(wait=False, cancel_futures=True)
 
     def value(self, name: str) -> Any:
@@ -48,9 +61,7 @@ class Evaluation:
                 with self.attempt(name):
                     self.results[name] = self._read_source(name) if name in SOURCES else self.compute(name)
                 if name == SIGNALS and IDS in self._expected:
-                    self._start(IDS)
-                if name == LINKS:
-                    self._on_idle_core()
+                    self._start(IDS, self._behind)
             return self.results[name]
 
     def compute(self, name: str) -> Any:
@@ -85,9 +96,9 @@ class Evaluation:
                         refusals.setdefault(str(error), error)
             raise EvidenceError.of_all(list(refusals.values())) from None
 
-    def _start(self, name: str) -> None:
+    def _start(self, name: str, threads: ThreadPoolExecutor) -> None:
         if name not in self._started and name not in self.results:
-            self._started[name] = self._beside.submit(self._call_of(name))
+            self._started[name] = threads.submit(self._call_of(name))
 
     def _call_of(self, name: str) -> Callable[[], Any]:
         step = STEPS[name]

@@ -83,7 +83,7 @@ class Workspace:
         self._keys: dict[str, str] = {}
         self._evidence = ""
         self._blocks = BlockStore(self._state)
-        self._steps = Evaluation(self._given, self._announce, self._blocks.start_writing)
+        self._steps = Evaluation(self._given, self._announce)
         self.results = self._steps.results
 
     def __enter__(self) -> Self:

@@ -34,7 +34,8 @@ def book_csv(book: Book) -> Report:
 
 
 def exposure_csv(book: Book) -> Report:
-    return csv_report(measure_exposure(book), schemas.EXPOSURE, figures.exposure_figures(book))
+    exposure = measure_exposure(book)
+    return csv_report(exposure, schemas.EXPOSURE, figures.exposure_figures(exposure))
 
 
 def outcome_csv(book: Book) -> Report:

@@ -1,12 +1,12 @@
 """`incident.html`: one file that needs nothing else, in every language at once."""
 
 import hashlib
-import json
 from base64 import b64encode
 from collections.abc import Sequence
 from importlib.metadata import version
 
 import jinja2
+import msgspec
 import pandas as pd
 from markupsafe import Markup
 
@@ -76,7 +76,7 @@ def incident_html(
 
 def _embedded(data: object) -> Markup:
     """Without a `<`, nothing in it can end its element."""
-    return Markup(json.dumps(data, ensure_ascii=False, separators=(",", ":")).replace("<", "\\u003c"))
+    return Markup(msgspec.json.encode(data, enc_hook=str).decode().replace("<", "\\u003c"))
 
 
 def _allowed(text: str) -> str:

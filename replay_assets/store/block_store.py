@@ -1,17 +1,19 @@
 """Tables kept between runs as Arrow files, under a key made from the content that they came from."""
 
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from threading import Event
 
 import pyarrow as pa
 
+from replay_assets.columns.parallel import in_spare_time
 from replay_assets.model.shelf import Shelf
 from replay_assets.store.storage import StateFolder
 from replay_assets.store.versions import code_version, combine
+
+# Only the next run waits for these tables.
+_NICENESS = 19
 
 
 class BlockStore:
@@ -20,19 +22,13 @@ class BlockStore:
     def __init__(self, state: StateFolder) -> None:
         self._state = state
         self._used: set[Path] = set()
-        self._may_write = Event()
-        self._writer = ThreadPoolExecutor(1)
+        self._writer = in_spare_time(_NICENESS)
 
     def shelf(self, step: str) -> Shelf:
         return _Shelf(self, self._state.path / "blocks" / step)
 
-    def start_writing(self) -> None:
-        """Parsing keeps every core busy, so writing waits for a step that does not."""
-        self._may_write.set()
-
     def close(self) -> None:
         """Finish writing, and drop from each shelf that was used what this run did not ask for."""
-        self.start_writing()
         self._writer.shutdown()
         for folder in {path.parent for path in set(self._used)}:
             for outdated in set(folder.glob("*.arrow")) - self._used:
@@ -54,7 +50,6 @@ class BlockStore:
 
     def _write(self, path: Path, make: Callable[[], pa.Table]) -> None:
         """A full disk may cost the next run time, but it must not fail this one."""
-        self._may_write.wait()
         table = make()
         with suppress(OSError), self._state.draft() as draft:
             path.parent.mkdir(parents=True, exist_ok=True)

@@ -22,7 +22,7 @@ def without_borrowed_offsets(messages: pd.DataFrame, signals: pd.DataFrame) -> p
     """A cancel or replace that carries the offset of a `new` signal is manual."""
     keys, stated = signal_keys(messages, signals)
     is_new = (messages["msg_type"] == "new").to_numpy()
-    news = stated[(signals["intent"] == "new").to_numpy()] if len(signals) else keys[is_new]
+    news = stated.compress(signals["intent"] == "new") if len(signals) else keys.compress(is_new)
     changes = np.flatnonzero(~is_new & (keys >= 0))
     borrowed = changes[np.isin(keys[changes], news)]
     if not len(borrowed):

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from replay_assets.columns.arrays import Ints
+from replay_assets.columns.arrays import Ints, code_type
 from replay_assets.evidence.pairing.keys import codes, has, offsets, times
 
 
@@ -46,7 +46,7 @@ def _run_ranks(sent: pd.DataFrame, saved_by: str | None, is_chronological: bool)
         for code, first, last, row in spans.agg({"time": ["min", "max"], "row": "min"}).itertuples(name=None)
         if code >= 0
     )
-    ranks = np.full(len(names) + 1, len(names), np.int32)
+    ranks = np.full(len(names) + 1, len(names), code_type(len(names)))
     ranks[[entry[-1] for entry in order]] = np.arange(len(order))
     return ranks
 

@@ -65,7 +65,7 @@ def _one_per_offset(signals: pd.DataFrame) -> pd.DataFrame:
 def _refuse_cycles(signals: pd.DataFrame) -> None:
     refers = is_one_of(signals["intent"], ["cancel", "replace"]) & has(signals, "ref_offset")
     # A cycle needs a reference that does not point back.
-    if not (refers & (offsets(signals, "ref_offset") >= offsets(signals))).any():
+    if not ((signals["ref_offset"] >= signals["offset"]) & refers).any():
         return
     keys, wanted = signal_keys(signals, signals.assign(offset=signals["ref_offset"]))
     for row in np.flatnonzero(roots(np.where(refers, rows_of(wanted, keys), -1)) < 0)[:1]:
