@@ -7,6 +7,7 @@ Each round runs every case once, in turn, with its evidence in the page cache; t
 """
 
 import argparse
+import csv
 import filecmp
 import os
 import re
@@ -17,6 +18,7 @@ import sys
 import tempfile
 import time
 from collections import defaultdict
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from pathlib import Path
 
@@ -30,6 +32,7 @@ ELEVEN = (
     *("modes.csv", "broken.csv", "broken.txt", "window.txt"),
 )
 APPENDED_LINES = 1000
+LOGS = ("signals.jsonl", "sent.csv", "acks.jsonl")
 PEER = "DuckDB peer"
 KINDS = SCENARIOS | {"decimal-prices": replace(SCENARIOS["usual-day"], decimal_prices=True)}
 
@@ -88,24 +91,43 @@ def measure(command):
     return time.perf_counter() - started, usage.ru_maxrss / 1024
 
 
-def first_run(incident, out, only):
+def first_run(incident, out, only, command=cli_command):
     shutil.rmtree(out, ignore_errors=True)
     warm(incident / "data")
-    return measure(cli_command("run", incident, "--out", out, "--only", ",".join(only)))
+    return measure(command("run", incident, "--out", out, "--only", ",".join(only)))
 
 
-def rerun_after_an_append(incident, out, command=cli_command):
-    with (incident / "data/acks.jsonl").open("r+b") as acks:
-        acks.seek(-min(200 * APPENDED_LINES, acks.seek(0, os.SEEK_END)), os.SEEK_END)
-        late = b"".join(acks.readlines()[-APPENDED_LINES:])
-        kept = acks.truncate(acks.tell() - len(late))
+@contextmanager
+def without_its_last_lines(path):
+    with path.open("r+b") as log:
+        log.seek(-min(300 * APPENDED_LINES, log.seek(0, os.SEEK_END)), os.SEEK_END)
+        late = b"".join(log.readlines()[-APPENDED_LINES:])
+        kept = log.truncate(log.tell() - len(late))
         try:
-            first_run(incident, out, REPORTS)
+            yield
         finally:
-            acks.seek(kept)
-            acks.write(late)
+            log.seek(kept)
+            log.write(late)
+
+
+def rerun_after_an_append(incident, out, logs=("acks.jsonl",)):
+    with ExitStack() as stack:
+        for name in logs:
+            stack.enter_context(without_its_last_lines(incident / "data" / name))
+        first_run(incident, out, REPORTS)
     warm(incident / "data", out)
-    return measure(command("run", incident, "--out", out))
+    return measure(cli_command("run", incident, "--out", out))
+
+
+def record_a_step(incident, out):
+    """`done` for the first step of the plan in `out`."""
+    with (out / "actions.csv").open() as plan:
+        action_id = next(csv.DictReader(plan))["action_id"]
+    warm(incident / "data", out)
+    try:
+        return measure(cli_command("done", incident, action_id, "--out", out))
+    finally:
+        (incident / "recovery.csv").unlink()
 
 
 def with_arrows_index(*arguments):
@@ -146,9 +168,13 @@ def one_round(folder, signals, days):
         yield "A usual day", "`actions.csv`", first_run(usual, out, ["actions.csv"])
         yield "A usual day", "everything", same_as_peer(first_run(usual, out, REPORTS))
         yield "A usual day", "everything again, after an append", same_as_peer(rerun_after_an_append(usual, out))
+    if "recovery" in days:
+        result = rerun_after_an_append(usual, out, LOGS)
+        yield "A usual day", "everything again, after all three logs grew", same_as_peer(result)
+        yield "A usual day", "`done` for one step", record_a_step(usual, out)
     if "arrow-index" in days:
-        result = rerun_after_an_append(usual, out, with_arrows_index)
-        yield "A usual day", "the same, with Arrow's hash table for the IDs", same_as_peer(result)
+        result = first_run(usual, out, REPORTS, with_arrows_index)
+        yield "A usual day", "everything, with Arrow's hash table for the IDs", same_as_peer(result)
     if "ui" in days:
         result = through_the_ui(usual, folder / "root")
         yield "A usual day", "the eleven, through the UI", same_as_peer(result, folder / "root/day")
@@ -170,6 +196,7 @@ def one_round(folder, signals, days):
         bad = generated(folder, "bad-day", signals)
         yield "A usual day", "everything on a bad day", first_run(bad, out, REPORTS)
         yield "A usual day", "everything on a bad day again, after an append", rerun_after_an_append(bad, out)
+        yield "A usual day", "`done` for one step on a bad day", record_a_step(bad, out)
 
 
 def print_table(signals, results):
@@ -190,7 +217,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--signals", type=int, nargs="+", default=[1_000_000, 10_000_000])
     parser.add_argument("--rounds", type=int, default=3)
-    days = ["usual-day", "bad-day", "bad-day-book", "decimal-ticks", "decimal-prices"]
+    days = ["usual-day", "recovery", "bad-day", "bad-day-book", "decimal-ticks", "decimal-prices"]
     days += ["untidy", "whole-day", "ui", "arrow-index"]
     parser.add_argument("--days", nargs="+", choices=days, default=days)
     parser.add_argument("--folder", type=Path, help="keeps the generated incidents for the next time")
