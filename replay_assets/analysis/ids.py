@@ -19,7 +19,6 @@ from replay_assets.model.shelf import Shelf
 from replay_assets.model.signal_ids import SignalIds
 
 _PLACE = ["line", "stream", "offset"]
-# Enough to be worth a process each.
 _SLICES_AT_ONCE = 8
 
 

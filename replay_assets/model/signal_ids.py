@@ -19,7 +19,10 @@ class SignalIds:
 
     def at(self, rows: Ints) -> pa.Array:
         rule = self._rule
-        parts = (rows[part] for part in slices(len(rows)))
-        texts = (join_text(*(column.take(part) for column in self.columns), separator=rule.sep) for part in parts)
-        ids = hex_digests(texts, len(rows), rule.hash, rule.hex_len, rule.prefix)
+
+        def ids_of(part: slice) -> pa.Array:
+            texts = join_text(*(column.take(rows[part]) for column in self.columns), separator=rule.sep)
+            return hex_digests(texts, rule.hash, rule.hex_len, rule.prefix)
+
+        ids = pa.concat_arrays([ids_of(part) for part in slices(len(rows))])
         return pa.array(map(as_uuid, ids.to_pylist()), TEXT) if rule.uuid else ids

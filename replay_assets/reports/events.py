@@ -84,7 +84,7 @@ def _incident_id(messages: pd.DataFrame, crash: Crash) -> str:
     names = ("run_id", "sent_at", "offset", "clordid", "symbol", "side", "qty", "price")
     first = [to_arrow(messages[name].take([row])) for name in names]
     first[1] = first[1].cast(pa.int64())
-    return str(hex_digests([join_text(*first, separator=_SEPARATOR)], 1, "sha256", 16)[0].as_py())
+    return str(hex_digests(join_text(*first, separator=_SEPARATOR), "sha256", 16)[0].as_py())
 
 
 def _lines(incident_id: str, routing_key: str, findings: pd.DataFrame) -> Iterator[Chunk]:
@@ -92,7 +92,7 @@ def _lines(incident_id: str, routing_key: str, findings: pd.DataFrame) -> Iterat
     identity = [*(to_arrow(column) for _, column in identities.items()), pa.array(_occurrences(identities))]
     for rows in slices(len(findings)) if len(findings) else ():
         keys = join_text(incident_id, routing_key, *(part[rows] for part in identity), separator=_SEPARATOR)
-        envelopes = pd.DataFrame({"message_id": to_series(hex_digests([keys], len(keys), "sha256", ID_DIGITS))})
+        envelopes = pd.DataFrame({"message_id": to_series(hex_digests(keys, "sha256", ID_DIGITS))})
         common = pd.DataFrame({"version": PAYLOAD_VERSION, "incident_id": incident_id}, envelopes.index)
         payloads = pd.concat([common, findings.iloc[rows].reset_index(drop=True)], axis=1)
         yield from json_lines(envelopes.assign(routing_key=routing_key), {"payload": payloads})

@@ -1,6 +1,7 @@
 """The vectorised building blocks against plain Python, on seeded input."""
 
 import hashlib
+import multiprocessing
 import random
 from decimal import Decimal
 from fractions import Fraction
@@ -68,20 +69,20 @@ def test_plain_numbers(number, text):
 
 
 @pytest.mark.parametrize("algorithm", sorted(hashlib.algorithms_guaranteed))
-@pytest.mark.parametrize("own_process_from", [1, 1000])
-def test_digests_match_hashlib(algorithm, own_process_from, monkeypatch):
-    monkeypatch.setattr(digests, "OWN_PROCESS_FROM_TEXTS", own_process_from)
-    texts = ["", "a|1\n\0ÿ", "한글" * 30_000]
+def test_digests_match_hashlib(algorithm):
+    texts = ["", "a|1\n\0ÿ", "한글" * 30_000, *map(str, range(20_000))]
     states = [hashlib.new(algorithm, text.encode()) for text in texts]
     expected = ["é" + (state.hexdigest() if state.digest_size else state.hexdigest(8))[:15] for state in states]
-    batches = [pa.array(texts[:1], TEXT), pa.array(texts, TEXT)[1:]]
-    assert digests.hex_digests(batches, 3, algorithm, 15, "é").to_pylist() == expected
+    column = pa.array(["left out", *texts], TEXT)[1:]
+    assert digests.hex_digests(column, algorithm, 15, "é").to_pylist() == expected
+    assert digests.hex_digests(column[:0], algorithm, 15).to_pylist() == []
 
 
-def test_a_hashing_process_that_fails_is_reported(monkeypatch):
-    monkeypatch.setattr(digests, "OWN_PROCESS_FROM_TEXTS", 1)
-    with pytest.raises(ChildProcessError, match="ended with status 1"):
-        digests.hex_digests([pa.array(["a" * 10**6], TEXT)], 1, "no such hash", 16)
+def test_a_forked_process_can_hash_after_its_parent_has():
+    arguments = (pa.array(map(str, range(100_000)), TEXT), "sha256", 16)
+    expected = digests.hex_digests(*arguments)
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        assert pool.apply_async(digests.hex_digests, arguments).get(timeout=60) == expected
 
 
 @pytest.mark.parametrize("seed", range(10))
