@@ -131,3 +131,14 @@ def test_a_replace_chain_of_100_000(story):
         story.send(offset, str(offset), orig=str(offset - 1), status="rejected" if offset == 100_000 else "accepted")
     story.send(100_000, "again", orig="99999", status="rejected")
     assert story.plan() == [("replace", "0", "99999", "100100", "terms_not_applied")]
+
+
+@pytest.mark.parametrize("last_intent", ["new", "hold"])
+def test_a_refused_cancel_with_no_signal_and_an_unknown_target_is_queried(ledger, last_intent):
+    ledger.send(0, "A")
+    ledger.crash()
+    ledger.signal(1, "cancel")
+    ledger.send(1, "B", orig="unknown", verdict="rejected")
+    del ledger.signals[1]
+    ledger.signal(2, last_intent)
+    assert [step.reason for step in ledger.steps()] == ["target_unknown"]

@@ -47,6 +47,30 @@ def test_a_fill_redoes_its_order_alone(three_doubled, played):
     assert three_doubled.plan() == ["cancel A0 100", "cancel A1 70", "cancel A2 100", "replace B1 70"]
 
 
+def test_a_recorded_step_redoes_its_order_alone(three_doubled, played):
+    three_doubled.done("cancel")
+    played.clear()
+    three_doubled.book(reuses=True)
+    assert played == [0]
+    assert three_doubled.plan() == ["cancel A1 100", "cancel A2 100"]
+
+
+def test_a_step_comes_back_once_its_entry_is_removed(three_doubled):
+    three_doubled.done("cancel")
+    three_doubled.book()
+    three_doubled.journal.clear()
+    assert three_doubled.plan() == ["cancel A0 100", "cancel A1 100", "cancel A2 100"]
+
+
+def test_a_step_of_an_older_plan_counts_once_it_is_recorded(three_doubled):
+    three_doubled.done("cancel")
+    entry = three_doubled.journal.pop()
+    three_doubled.wait(13 * HOUR)
+    assert [step.clordid for step in three_doubled.steps() if step.offset == 0] == ["A0", "B0"]
+    three_doubled.journal.append(entry)
+    assert [step.clordid for step in three_doubled.steps() if step.offset == 0] == ["B0"]
+
+
 def test_a_day_order_is_redone_once_it_may_have_ended(three_doubled, played):
     three_doubled.wait(7 * HOUR)
     three_doubled.book(reuses=True)

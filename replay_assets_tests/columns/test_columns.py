@@ -14,17 +14,18 @@ import pytest
 from replay_assets.analysis.worth import with_notional
 from replay_assets.columns import digests, parallel, text_index
 from replay_assets.columns.amounts import plain
-from replay_assets.columns.arrays import TEXT, compacted, to_series
-from replay_assets.columns.dictionaries import joined
+from replay_assets.columns.arrays import TEXT, compacted, join_text, spread, to_series
+from replay_assets.columns.content import slice_digests
+from replay_assets.columns.dictionaries import joined, same_labels
 from replay_assets.columns.rows import roots, rows_of
-from replay_assets.columns.text_index import TextIndex, possibly_alike
+from replay_assets.columns.text_index import TextIndex, possibly_alike, possibly_among, possibly_repeated
 from replay_assets.evidence.pairing.keys import numbered
 from replay_assets.model.money import Valuation, total
 from replay_assets.model.table import texts
 
 
 @pytest.mark.parametrize("seed", range(20))
-def test_text_index_gives_equal_codes_to_equal_texts_only(seed, monkeypatch):
+def test_text_index_codes_each_text_by_its_first_row(seed, monkeypatch):
     monkeypatch.setattr(parallel, "SLICE_ROWS", 37)
     monkeypatch.setattr(text_index, "SLICE_ROWS", 2)
     rng = random.Random(seed)
@@ -39,10 +40,14 @@ def test_text_index_gives_equal_codes_to_equal_texts_only(seed, monkeypatch):
 
     held, needles = texts(), texts()
     index = TextIndex(pa.array(held, TEXT))
-    code_of = {text: code for text, code in zip(held, index.codes.tolist(), strict=True) if text is not None}
-    assert all(held[code] == text for text, code in code_of.items())
+    code_of = {text: held.index(text) for text in held if text is not None}
     assert index.codes.tolist() == [code_of.get(text, -1) for text in held]
     assert index.find(pa.array(needles + held, TEXT)).tolist() == [code_of.get(text, -1) for text in needles + held]
+    among = possibly_among(pa.array(held, TEXT), pa.array(needles, TEXT)).tolist()
+    assert set(among) >= {row for row, text in enumerate(held) if text is not None and text in needles}
+    repeated = possibly_repeated(pa.array(held, TEXT)).tolist()
+    assert set(repeated) >= {row for row, text in enumerate(held) if text is not None and held.count(text) > 1}
+    assert None not in [held[row] for row in repeated]
 
 
 @pytest.mark.parametrize("digits", [2, 6, 9, 18, 36])
@@ -94,6 +99,43 @@ def test_labels_keep_their_values_when_joined_and_cut(seed):
     cut = compacted(whole[start:])
     assert texts(to_series(cut)) == cells[start:]
     assert sorted(cut.dictionary.to_pylist()) == sorted(set(cells[start:]) - {None})
+
+
+def some_labels(rng, count):
+    cells = rng.choices([None, "", "a", "b", "한"], k=count)
+    return cells, pa.array(cells, TEXT).dictionary_encode()
+
+
+@pytest.mark.parametrize("count", [0, 5, 2000])
+def test_labels_are_joined_and_compared_as_their_texts(count):
+    rng = random.Random(count)
+    cells, columns = zip(*(some_labels(rng, count) for _ in range(3)), strict=True)
+    expected = ["|".join(cell or "" for cell in row) for row in zip(*cells, strict=True)]
+    assert join_text(*columns, separator="|").to_pylist() == expected
+    rows = [rng.randrange(-1, count) for _ in range(count)]
+    same = same_labels(to_series(columns[0]), to_series(columns[1]), np.array(rows, np.int32))
+    assert same.tolist() == [cell == [*cells[1], None][row] for cell, row in zip(cells[0], rows, strict=True)]
+
+
+def test_texts_are_spread_over_the_flagged_rows():
+    column = pa.array(["left out", "a", "", "한"], TEXT)[1:]
+    assert spread(column, np.array([0, 1, 1, 0, 1], bool)).to_pylist() == [None, "a", "", None, "한"]
+
+
+@pytest.mark.parametrize(
+    "columns",
+    [
+        [pa.array(cells, TEXT) for cells in (["ab", "c"], ["a", "bc"], ["abc", ""], ["abc", None], [None, None])],
+        [pa.array(cells, pa.dictionary(pa.int8(), TEXT)) for cells in (["a", "b"], ["b", "a"], ["a", None])],
+        [pa.array(cells, pa.int64()) for cells in ([0, 1], [None, 1], [1, 0], [None, None])],
+        [pa.array(cells, pa.bool_()) for cells in ([True, False], [True, None], [False, True])],
+    ],
+    ids=["texts", "labels", "integers", "flags"],
+)
+def test_a_slice_digest_changes_with_its_rows_alone(columns):
+    alone = [slice_digests([column], [slice(0, 2)])[0] for column in columns]
+    assert len(set(alone)) == len(columns)
+    assert [slice_digests([joined([column, *columns])], [slice(0, 2)])[0] for column in columns] == alone
 
 
 @pytest.mark.parametrize("seed", range(20))
