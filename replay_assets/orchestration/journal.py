@@ -11,7 +11,8 @@ import pandas as pd
 
 from replay_assets.columns.amounts import plain
 from replay_assets.errors import UsageError
-from replay_assets.evidence.files.recovery import COLUMNS
+from replay_assets.evidence.files.recovery import COLUMNS, read_recovery
+from replay_assets.evidence.pinning import EvidenceFile
 from replay_assets.model.findings import PLAN, Action, Step
 from replay_assets.model.recovery import RECOVERY, RECOVERY_FILE, RECOVERY_FORMAT, Entry, Result
 from replay_assets.model.table import Column, Kind
@@ -54,9 +55,13 @@ def record_steps(
         raise UsageError("--qty, --price, --fee and --clordid describe one step; record the steps one by one")
     told = Told(Result(result), qty, price, fee, clordid, ended)
     with Workspace(incident, out) as workspace:
-        journal: pd.DataFrame = workspace.value(RECOVERY_FILE)
+        if workspace.survey.problems:
+            raise workspace.survey.error()
+        paths = workspace.survey.sources.get(RECOVERY_FILE, [])
+        # Not as a step of the workspace, which would first hash all the evidence.
+        journal = read_recovery([EvidenceFile.pin(path) for path in paths])
         entries = [entry_for(step, told) for step in _steps(workspace, names, set(journal["action_id"]))]
-        _append(next(iter(workspace.survey.sources.get(RECOVERY_FILE, [])), incident / RECOVERY_FILE), entries)
+        _append(next(iter(paths), incident / RECOVERY_FILE), entries)
     return entries
 
 
