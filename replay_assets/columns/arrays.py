@@ -135,14 +135,19 @@ def join_text(*parts: pa.Array | str, separator: str = "") -> pa.Array:
     """Concatenate row by row; a null is empty."""
     merged = list(parts[:1])
     for part in parts[1:]:
-        pair = _paired_labels(merged[-1], part, separator)
+        pair = _as_one_part(merged[-1], part, separator)
         merged[-1:] = [merged[-1], part] if pair is None else [pair]
     columns = [literal(part) if isinstance(part, str) else part.cast(TEXT) for part in merged]
     return pc.binary_join_element_wise(*columns, literal(separator), null_handling="replace")
 
 
-def _paired_labels(left: pa.Array | str, right: pa.Array | str, separator: str) -> pa.Array | None:
-    """Each part costs a pass over the rows, so two with few labels become one with each pair of them."""
+def _as_one_part(left: pa.Array | str, right: pa.Array | str, separator: str) -> pa.Array | str | None:
+    """Each part costs a pass over the rows, so constants and columns with few labels are joined beforehand."""
+    if isinstance(left, str):
+        if isinstance(right, str):
+            return left + separator + right
+        left = _constant(left, len(right))
+    right = _constant(right, len(left)) if isinstance(right, str) else right
     if not (isinstance(left, pa.DictionaryArray) and isinstance(right, pa.DictionaryArray)):
         return None
     width = len(right.dictionary) + 1
@@ -154,6 +159,10 @@ def _paired_labels(left: pa.Array | str, right: pa.Array | str, separator: str) 
     )
     first, second = (side.indices.fill_null(-1).to_numpy().astype(np.int32) + 1 for side in (left, right))
     return pa.DictionaryArray.from_arrays(first * width + second, pairs, safe=False)
+
+
+def _constant(text: str, count: int) -> pa.Array:
+    return pa.DictionaryArray.from_arrays(np.zeros(count, np.int8), pa.array([text], TEXT))
 
 
 def per_distinct(values: pa.Array, convert: Callable[[pa.Array], pa.Array]) -> pa.Array:

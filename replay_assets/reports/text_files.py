@@ -20,6 +20,7 @@ from replay_assets.reports.formats import figure_text
 
 Chunk = bytes | memoryview
 
+_QUOTE = literal('"')
 _FORMULA_STARTS = np.isin(np.arange(256), list(b"=+-@\t\r"))
 # What can steer a terminal or reorder what it shows. A quoted line break or tab is ordinary CSV.
 _CONTROLS = r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x{9f}\x{202a}-\x{202e}\x{2066}-\x{2069}]"
@@ -123,16 +124,19 @@ def _json_member(key: str, values: pa.Array, is_number: bool) -> list[str | pa.A
     if pa.types.is_dictionary(values.type) and len(values.dictionary) <= len(values):
         distinct = pa.concat_arrays([values.dictionary.cast(TEXT), pa.nulls(1, TEXT)])
         written = join_text(*_json_member(key, distinct, is_number))
-        return [written.take(values.indices.cast(pa.int32()).fill_null(len(values.dictionary)))]
-    return [key, (values.cast(TEXT) if is_number else _json_values(values)).fill_null("null")]
-
-
-def _json_values(values: pa.Array) -> pa.Array:
+        codes = values.indices.cast(pa.int32()).fill_null(len(values.dictionary))
+        return [pa.DictionaryArray.from_arrays(codes, written, safe=False)]
     cells = values.cast(TEXT)
-    if pa.types.is_integer(values.type) or pa.types.is_boolean(values.type):
-        return cells
+    if is_number or pa.types.is_integer(values.type) or pa.types.is_boolean(values.type):
+        return [key, cells.fill_null("null")]
+    if not cells.null_count:
+        return [f'{key}"', _json_escaped(cells), '"']
+    return [key, pc.binary_join_element_wise(_QUOTE, _json_escaped(cells), _QUOTE, literal("")).fill_null("null")]
+
+
+def _json_escaped(cells: pa.Array) -> pa.Array:
     data, _ = text_bytes(cells)
     for code in np.unique(data[(data < ord(" ")) | (data == ord('"')) | (data == ord("\\"))]).tolist()[::-1]:
         # Descending, so that the backslash is escaped before any is added.
         cells = pc.replace_substring(cells, chr(code), json.dumps(chr(code))[1:-1])
-    return pc.binary_join_element_wise(literal('"'), cells, literal('"'), literal(""))
+    return cells

@@ -94,7 +94,7 @@ def simplefix_rate(log):
 def main():
     arguments = argparse.ArgumentParser(description=__doc__)
     arguments.add_argument("--messages", type=int, default=1_000_000)
-    arguments.add_argument("--repeats", type=int, default=3)
+    arguments.add_argument("--repeats", type=int, default=5)
     options = arguments.parse_args()
     size = options.messages
     shapes = {
@@ -112,10 +112,10 @@ def main():
         for name, shape in shapes.items():
             log = Path(folder) / "fix.log"
             write_log(log, *shape)
-            runs = list(fresh.map(timed_import, [log] * options.repeats))
-            seconds, peak, messages = map(statistics.median_low, zip(*runs, strict=True))
-            reading = statistics.median_low(fresh.map(timed_reading, [log] * options.repeats))
-            peer = simplefix_rate(log)
+            contestants = (timed_import, timed_reading, simplefix_rate)
+            rounds = [[fresh.submit(each, log).result() for each in contestants] for _ in range(options.repeats)]
+            figures = zip(*((*exported, reading, peer) for exported, reading, peer in rounds), strict=True)
+            seconds, peak, messages, reading, peer = map(statistics.median_low, figures)
             timings = " | ".join(f"{each:.2f} | {messages / each / peer:.0f}" for each in (reading, seconds))
             print(
                 f"| {name} | {messages:,} | {log.stat().st_size / 1e6:.0f} | {peer:,.0f} | {timings} | {peak:.0f} |",

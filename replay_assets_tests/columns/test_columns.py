@@ -112,6 +112,8 @@ def test_labels_are_joined_and_compared_as_their_texts(count):
     cells, columns = zip(*(some_labels(rng, count) for _ in range(3)), strict=True)
     expected = ["|".join(cell or "" for cell in row) for row in zip(*cells, strict=True)]
     assert join_text(*columns, separator="|").to_pylist() == expected
+    framed = join_text("<", "<", columns[0], "-", columns[1].cast(TEXT), ">", ">")
+    assert framed.to_pylist() == [f"<<{one or ''}-{other or ''}>>" for one, other, _ in zip(*cells, strict=True)]
     rows = [rng.randrange(-1, count) for _ in range(count)]
     same = same_labels(to_series(columns[0]), to_series(columns[1]), np.array(rows, np.int32))
     assert same.tolist() == [cell == [*cells[1], None][row] for cell, row in zip(cells[0], rows, strict=True)]
