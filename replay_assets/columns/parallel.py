@@ -41,7 +41,7 @@ def map_in_order(work: Callable[[Item], Result], items: Iterable[Item]) -> Itera
 
 
 def in_spare_time(niceness: int) -> ThreadPoolExecutor:
-    """A thread that gives way to the others, as do the threads and processes that it starts."""
+    """A thread that gives way to the others, as do the threads that it starts."""
 
     def give_way() -> None:
         # Elsewhere the whole process would.
