@@ -240,3 +240,12 @@ def test_damaged_files_are_read_or_refused(basic):
             outcomes.add("refused")
         path.write_bytes(whole)
     assert outcomes == {True, "refused"}
+
+
+@pytest.mark.parametrize(
+    ("name", "key"),
+    [("checkpoint.json", "committed_offset"), ("checkpoint.json", "next_offset"), ("incident.json", "crashed_at")],
+)
+def test_an_empty_setting_is_not_called_missing(basic, name, key):
+    (basic / "data" / name).write_text(f'{{"{key}": null}}')
+    assert refusal(basic) == (name, 1, f"{key} has no value")

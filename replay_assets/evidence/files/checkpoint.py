@@ -7,7 +7,7 @@ from pydantic import BaseModel
 
 from replay_assets.evidence.errors import EvidenceError
 from replay_assets.evidence.pinning import EvidenceFile
-from replay_assets.evidence.text.fields import Names, stream_name
+from replay_assets.evidence.text.fields import Field, Names, stream_name
 from replay_assets.evidence.text.settings import Settings, Text, Whole
 from replay_assets.model.settings import Checkpoint, Policy
 
@@ -52,7 +52,9 @@ def _from_json(settings: Settings, columns: Mapping[str, str | None]) -> Iterato
         line = settings.line([*at, columns.get(key) or key])
         committed = entry.committed_offset if entry.next_offset is None else entry.next_offset - 1
         if committed is None:
-            raise EvidenceError(settings.path, line, Names("checkpoint.json", (), columns).absent([key], written))
+            names = Names("checkpoint.json", [Field(name) for name in _Entry.model_fields], columns)
+            key = "next_offset" if "next_offset" in map(names.ours, written) else key
+            raise EvidenceError(settings.path, line, names.lacks(key, list(written)))
         if entry.committed_offset not in (None, committed):
             cause = f"next_offset {entry.next_offset} is not one above committed_offset {entry.committed_offset}"
             raise EvidenceError(settings.path, line, f"{cause}; keep the right one")

@@ -111,6 +111,10 @@ class Names:
             for name, meant in misspelt(self.mapping, self.fields).items()
         ]
 
+    def lacks(self, name: str, written: Sequence[str]) -> str:
+        """The cause for a record without this field."""
+        return f"{name} has no value" if name in map(self.ours, written) else self.absent([name], written)
+
     def absent(self, names: Sequence[str], found: Iterable[str]) -> str:
         """The message for fields that the file lacks."""
         wanted = ", ".join(f"{self.mapping[name]} (for {name})" if self.mapping.get(name) else name for name in names)

@@ -39,9 +39,7 @@ class Log:
             raise EvidenceError(next(path for path in self.paths if path.name == file), int(line), cause)
 
     def lacks(self, name: str) -> str:
-        """The cause for a record without this field."""
-        is_known = name in map(self.names.ours, self.written_names)
-        return f"{name} has no value" if is_known else self.names.absent([name], self.written_names)
+        return self.names.lacks(name, self.written_names)
 
     @classmethod
     def read(cls, files: Sequence[EvidenceFile], fields: Sequence[Field], source: str, policy: Policy) -> "Log":

@@ -108,7 +108,7 @@ class Settings:
         if isinstance(details["input"], RepeatedKey):
             cause = f"{name} is given twice, with different values"
         elif details["type"] == "missing" and len(location) == 1:
-            cause = names.absent([name], found)
+            cause = names.lacks(name, found)
         elif isinstance(error := details.get("ctx", {}).get("error"), RuleError):
             location, cause = tuple(dict.fromkeys((*location, error.key))), str(error)
         elif error:
