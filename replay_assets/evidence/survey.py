@@ -71,6 +71,10 @@ class Survey:
     def error(self) -> EvidenceError:
         return EvidenceError.of_all(self.errors)
 
+    def require_usable(self) -> None:
+        if self.errors:
+            raise self.error()
+
     def _files(self) -> list[Path]:
         found: dict[str, Path] = {}
         for folder in evidence_dirs(self.incident):

@@ -55,8 +55,7 @@ def record_steps(
         raise UsageError("--qty, --price, --fee and --clordid describe one step; record the steps one by one")
     told = Told(Result(result), qty, price, fee, clordid, ended)
     with Workspace(incident, out) as workspace:
-        if workspace.survey.problems:
-            raise workspace.survey.error()
+        workspace.survey.require_usable()
         paths = workspace.survey.sources.get(RECOVERY_FILE, [])
         # Not as a step of the workspace, which would first hash all the evidence.
         journal = read_recovery([EvidenceFile.pin(path) for path in paths])

@@ -161,8 +161,7 @@ class Workspace:
     @cached_property
     def _pinned(self) -> dict[Path, EvidenceFile]:
         """Once, so that all steps of a run see the same content."""
-        if self.survey.problems:
-            raise self.survey.error()
+        self.survey.require_usable()
         return {file.path: file for file in map_in_order(EvidenceFile.pin, self.survey.paths)}
 
     def _record_run(self) -> None:

@@ -20,7 +20,8 @@ from replay_assets.reports.formats import figure_text
 
 Chunk = bytes | memoryview
 
-_QUOTE = literal('"')
+# What stands around a text, and around a null.
+_OPENINGS, _CLOSINGS = pa.array(['"', "null"], TEXT), pa.array(['"', ""], TEXT)
 _FORMULA_STARTS = np.isin(np.arange(256), list(b"=+-@\t\r"))
 # What can steer a terminal or reorder what it shows. A quoted line break or tab is ordinary CSV.
 _CONTROLS = r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x{9f}\x{202a}-\x{202e}\x{2066}-\x{2069}]"
@@ -129,9 +130,9 @@ def _json_member(key: str, values: pa.Array, is_number: bool) -> list[str | pa.A
     cells = values.cast(TEXT)
     if is_number or pa.types.is_integer(values.type) or pa.types.is_boolean(values.type):
         return [key, cells.fill_null("null")]
-    if not cells.null_count:
-        return [f'{key}"', _json_escaped(cells), '"']
-    return [key, pc.binary_join_element_wise(_QUOTE, _json_escaped(cells), _QUOTE, literal("")).fill_null("null")]
+    is_null = cells.is_null().cast(pa.int8())
+    opening, closing = (pa.DictionaryArray.from_arrays(is_null, marks, safe=False) for marks in (_OPENINGS, _CLOSINGS))
+    return [key, opening, _json_escaped(cells), closing]
 
 
 def _json_escaped(cells: pa.Array) -> pa.Array:
