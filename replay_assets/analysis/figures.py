@@ -57,7 +57,7 @@ def mode_figures(replay: Replay) -> Figures:
 
 
 def id_figures(ids: Ids, links: Links, duplicates: Duplicates) -> Figures:
-    is_order, references = ids.clordid.notna().to_numpy(), links.signals["ref"].to_numpy()
+    is_order, references = ids.is_order, links.signals["ref"].to_numpy()
     return {
         "order_signals": int(is_order.sum()),
         "distinct_deterministic_ids": int(is_order.sum()) - ids.surplus,

@@ -10,13 +10,14 @@ import pyarrow as pa
 from pydantic import BaseModel
 
 from replay_assets.analysis.checks import Check
-from replay_assets.columns.arrays import TEXT, in_one_piece, spread, to_mask, to_series
+from replay_assets.columns.arrays import Ints, Mask, in_one_piece, spread, take_or_null, to_mask, to_series
 from replay_assets.columns.content import slice_digests
 from replay_assets.columns.parallel import map_in_order, slices
 from replay_assets.columns.text_index import possibly_repeated
+from replay_assets.model.id_rule import IdRule
 from replay_assets.model.settings import Policy
 from replay_assets.model.shelf import Shelf
-from replay_assets.model.signal_ids import SignalIds
+from replay_assets.model.signal_ids import SignalIds, written_as_ids
 
 _PLACE = ["line", "stream", "offset"]
 _SLICES_AT_ONCE = 8
@@ -24,10 +25,19 @@ _SLICES_AT_ONCE = 8
 
 @dataclass(frozen=True)
 class Ids:
+    rule: IdRule
     # One per row of `signals`; missing for a hold.
-    clordid: pd.Series
+    digests: pa.Array
     # It fails once for each ID fewer than there are order signals.
     check: Check
+
+    def at(self, rows: Ints) -> pa.Array:
+        """A hold and the row -1 have none."""
+        return written_as_ids(take_or_null(self.digests, rows), self.rule)
+
+    @property
+    def is_order(self) -> Mask:
+        return to_mask(self.digests.is_valid())
 
     @property
     def surplus(self) -> int:
@@ -39,35 +49,38 @@ class _Origin(BaseModel):
 
     key: str
     check: Check
-    digests: list[str]
+    # A hash of each slice of the signals
+    contents: list[str]
 
 
 def derive_ids(signals: pd.DataFrame, policy_json: Policy, shelf: Shelf, key: str) -> Ids:
     """Hashing each signal is the slowest finding of a large day, so only the slices that have changed are hashed."""
-    table = shelf.load(name := repr(policy_json.id_rule))
-    stored = pa.nulls(0, TEXT) if table is None else in_one_piece(table["clordid"])
+    rule = policy_json.id_rule
+    table = shelf.load(name := repr(rule))
+    stored = pa.nulls(0) if table is None else in_one_piece(table["digest"])
     earlier = None if table is None else _Origin.model_validate_json(table.schema.metadata[b"origin"])
     if earlier and earlier.key == key:
-        return Ids(to_series(stored), earlier.check)
-    rule, is_order = SignalIds(signals, policy_json), pa.array(signals["intent"] != "hold")
+        return Ids(rule, stored, earlier.check)
+    signal_ids, is_order = SignalIds(signals, policy_json), pa.array(signals["intent"] != "hold")
     parts = list(slices(len(signals), _SLICES_AT_ONCE))
-    digests = slice_digests([*rule.columns, is_order], parts)
-    unchanged = [now == before for now, before in zip_longest(digests, earlier.digests if earlier else ())]
+    contents = slice_digests([*signal_ids.columns, is_order], parts)
+    unchanged = [now == before for now, before in zip_longest(contents, earlier.contents if earlier else ())]
 
-    def ids_of(number: int) -> pa.Array:
+    def digests_of(number: int) -> pa.Array:
         rows = parts[number]
         if unchanged[number]:
             return stored[rows]
-        return spread(rule.at(rows.start + np.flatnonzero(to_mask(is_order[rows]))), to_mask(is_order[rows]))
+        orders = to_mask(is_order[rows])
+        return spread(signal_ids.digests_at(rows.start + np.flatnonzero(orders)), orders)
 
-    ids = pa.concat_arrays(list(map_in_order(ids_of, range(len(parts)))))
-    origin = _Origin(key=key, check=_are_unique(signals, ids), digests=digests)
-    shelf.store(name, partial(pa.table, {"clordid": ids}, metadata={"origin": origin.model_dump_json()}))
-    return Ids(to_series(ids), origin.check)
+    digests = pa.concat_arrays(list(map_in_order(digests_of, range(len(parts)))))
+    origin = _Origin(key=key, check=_are_unique(signals, digests, rule), contents=contents)
+    shelf.store_later(name, partial(pa.table, {"digest": digests}, metadata={"origin": origin.model_dump_json()}))
+    return Ids(rule, digests, origin.check)
 
 
-def _are_unique(signals: pd.DataFrame, ids: pa.Array) -> Check:
-    rows = possibly_repeated(ids)
-    suspects = signals[_PLACE].take(rows).assign(clordid=to_series(ids.take(rows)).array)
+def _are_unique(signals: pd.DataFrame, digests: pa.Array, rule: IdRule) -> Check:
+    rows = possibly_repeated(digests)
+    suspects = signals[_PLACE].take(rows).assign(clordid=to_series(written_as_ids(digests.take(rows), rule)).array)
     shared = suspects[suspects["clordid"].duplicated(keep=False)].sort_values(["clordid", "offset"])
     return Check.of("deterministic_ids_are_unique", shared, len(shared) - shared["clordid"].nunique())

@@ -56,7 +56,7 @@ class IdCodes:
             codes = self._renewed(_codes_in(stored), earlier, origin, asked)
         else:
             codes = self.find(asked)
-        self._shelf.store(name, partial(pa.table, {"code": codes}, metadata={"origin": origin.model_dump_json()}))
+        self._shelf.store_later(name, partial(pa.table, {"code": codes}, metadata={"origin": origin.model_dump_json()}))
         return codes
 
     @cached_property

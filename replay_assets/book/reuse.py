@@ -61,7 +61,9 @@ class Reuse:
 
     def keep(self, plan: pd.DataFrame) -> None:
         if self._shelf:
-            self._shelf.store(self._key, partial(_as_table, self._lasting, self._planned, plan, list(self._journal)))
+            self._shelf.store_later(
+                self._key, partial(_as_table, self._lasting, self._planned, plan, list(self._journal))
+            )
 
     def _still_right(self, stored: pa.Table | None) -> tuple[pd.DataFrame, Planned]:
         if stored is None or (recorded := self._recorded_since(stored)) is None:

@@ -66,7 +66,7 @@ def to_series(array: pa.Array) -> pd.Series:
     kind = pd.CategoricalDtype()
     # As unpickling does. The constructor would make a Python object of each category, to see that none is repeated.
     kind.__setstate__({"categories": pd.Index(to_series(array.dictionary).array), "ordered": False})  # type: ignore[attr-defined]
-    codes = array.indices.fill_null(-1).to_numpy()
+    codes = (array.indices.fill_null(-1) if array.null_count else array.indices).to_numpy()
     return pd.Series(pd.Categorical.from_codes(codes, dtype=kind, validate=False), copy=False)
 
 
@@ -75,6 +75,12 @@ def to_mask(flags: pa.Array) -> Mask:
     flags = flags.fill_null(False) if flags.null_count else flags
     bits = np.frombuffer(flags.buffers()[1] or b"", np.uint8)
     return np.unpackbits(bits, count=flags.offset + len(flags), bitorder="little")[flags.offset :].view(bool)
+
+
+def raw_values(array: pa.Array) -> npt.NDArray[np.uint8]:
+    """The bytes of values that have a fixed width. Those of a null can be anything."""
+    width = array.type.byte_width
+    return np.frombuffer(array.buffers()[1] or b"", np.uint8)[array.offset * width :][: len(array) * width]
 
 
 def where_valid(values: npt.NDArray[Any], valid: Mask) -> pa.Array:
@@ -124,11 +130,9 @@ def text_bytes(text: pa.Array) -> tuple[npt.NDArray[np.uint8], Ints]:
     return np.frombuffer(data, np.uint8)[bounds[0] : bounds[-1]], bounds - bounds[0]
 
 
-def spread(texts: pa.Array, rows: Mask) -> pa.Array:
-    """The texts in the flagged rows, and null in the others. Their bytes are not copied."""
-    data, bounds = text_bytes(texts)
-    buffers = np.packbits(rows, bitorder="little"), bounds.take(np.append(0, np.cumsum(rows))), data
-    return pa.Array.from_buffers(TEXT, len(rows), [*map(pa.py_buffer, buffers)])
+def spread(values: pa.Array, rows: Mask) -> pa.Array:
+    """The values in the flagged rows, and null in the others."""
+    return values.take(where_valid(np.cumsum(rows, dtype=np.int32) - 1, rows))
 
 
 def join_text(*parts: pa.Array | str, separator: str = "") -> pa.Array:

@@ -34,7 +34,7 @@ def map_in_order(work: Callable[[Item], Result], items: Iterable[Item]) -> Itera
         pending: deque[Future[Result]] = deque()
         for item in chain(first_two, items):
             pending.append(pool.submit(work, item))
-            if len(pending) > 2 * _THREADS:
+            if len(pending) > _THREADS:
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()

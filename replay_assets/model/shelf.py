@@ -9,5 +9,7 @@ import pyarrow as pa
 class Shelf(Protocol):
     def load(self, key: str) -> pa.Table | None: ...
 
-    def store(self, key: str, table: Callable[[], pa.Table]) -> None:
-        """The table is made and written later, while a core is idle."""
+    def store(self, key: str, table: Callable[[], pa.Table]) -> None: ...
+
+    def store_later(self, key: str, table: Callable[[], pa.Table]) -> None:
+        """After the reports, since only the next run waits for it. It is for a table that stays in memory anyway."""

@@ -4,10 +4,10 @@ import pandas as pd
 import pyarrow as pa
 
 from replay_assets.columns.arrays import TEXT, Ints, join_text, to_arrow
-from replay_assets.columns.digests import hex_digests
+from replay_assets.columns.digests import as_hex, digests_of
 from replay_assets.columns.parallel import slices
 from replay_assets.model.evidence import RULE_FIELD
-from replay_assets.model.id_rule import as_uuid
+from replay_assets.model.id_rule import IdRule, as_uuid
 from replay_assets.model.settings import Policy
 
 
@@ -18,11 +18,19 @@ class SignalIds:
         self.columns = [to_arrow(signals[name]) if name in signals else pa.nulls(len(signals), TEXT) for name in names]
 
     def at(self, rows: Ints) -> pa.Array:
+        return written_as_ids(self.digests_at(rows), self._rule)
+
+    def digests_at(self, rows: Ints) -> pa.Array:
+        """They take a third of the memory that the IDs do."""
         rule = self._rule
 
-        def ids_of(part: slice) -> pa.Array:
+        def digests(part: slice) -> pa.Array:
             texts = join_text(*(column.take(rows[part]) for column in self.columns), separator=rule.sep)
-            return hex_digests(texts, rule.hash, rule.hex_len, rule.prefix)
+            return digests_of(texts, rule.hash, rule.hex_len)
 
-        ids = pa.concat_arrays([ids_of(part) for part in slices(len(rows))])
-        return pa.array(map(as_uuid, ids.to_pylist()), TEXT) if rule.uuid else ids
+        return pa.concat_arrays([digests(part) for part in slices(len(rows))])
+
+
+def written_as_ids(digests: pa.Array, rule: IdRule) -> pa.Array:
+    ids = as_hex(digests, rule.hex_len, rule.prefix)
+    return pa.array((digits and as_uuid(digits) for digits in ids.to_pylist()), TEXT) if rule.uuid else ids

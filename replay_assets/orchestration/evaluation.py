@@ -51,9 +51,10 @@ class Evaluation:
                 self._ahead.submit(lambda name: self.failures or self.value(name), name)
 
     def close(self) -> None:
-        """An interrupted run does not wait for what it has started."""
+        """Let go of the results. An interrupted run does not wait for what it has started."""
         for threads in (self._beside, self._ahead, self._behind):
             threads.shutdown(wait=False, cancel_futures=True)
+        self.results, self._started = {}, {}
 
     def value(self, name: str) -> Any:
         with self._one_step_at_a_time:

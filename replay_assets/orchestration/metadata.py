@@ -14,7 +14,7 @@ from replay_assets.analysis import figures
 from replay_assets.analysis.checks import Check
 from replay_assets.analysis.exposure import measure_exposure, money_at_risk
 from replay_assets.analysis.figures import Figure, Figures
-from replay_assets.columns.arrays import pick
+from replay_assets.columns.arrays import pick, to_series
 from replay_assets.columns.printable import printable
 from replay_assets.evidence.errors import EvidenceError
 from replay_assets.model import evidence, findings
@@ -22,7 +22,7 @@ from replay_assets.model.money import Totals, totals_by_currency
 from replay_assets.model.recovery import RECOVERY
 from replay_assets.model.table import Column, Table
 from replay_assets.orchestration import previews
-from replay_assets.orchestration.catalog import BOOK
+from replay_assets.orchestration.catalog import BOOK, IDS, SIGNALS
 from replay_assets.orchestration.steps import ReportStep, SourceStep, Step
 from replay_assets.orchestration.workspace import PAGE, PLAN_REPORT, Workspace, checks_of
 from replay_assets.reports import markdown
@@ -65,6 +65,8 @@ def of_step(step: Step, workspace: Workspace) -> Metadata:
     if checks := checks_of(step.name, value):
         failed = {check.name: failure_sentence(check) for check in checks if check.failures}
         shown |= {"failed_checks": len(failed), **failed}
+    if step.name == IDS:
+        value = workspace.value(SIGNALS)[["stream", "offset", "intent"]]
     return shown | _of_tables(step.name, value, workspace)
 
 
@@ -139,7 +141,7 @@ def _tables_in(value: object) -> Iterator[tuple[str, pd.DataFrame]]:
         yield "", value
     elif is_dataclass(value):
         parts = ((field.name, getattr(value, field.name)) for field in fields(value))
-        yield from ((name, pd.DataFrame(part)) for name, part in parts if isinstance(part, pd.DataFrame | pd.Series))
+        yield from ((name, part) for name, part in parts if isinstance(part, pd.DataFrame))
 
 
 def _readable(name: str, part: str, head: pd.DataFrame, workspace: Workspace) -> pd.DataFrame:
@@ -160,8 +162,7 @@ def _readable(name: str, part: str, head: pd.DataFrame, workspace: Workspace) ->
             own = {column: look_up("signals", column) for column in ("stream", "offset", "intent")}
             return pd.DataFrame(own).assign(refers_to=look_up("signals", "offset", "ref"))
         case "ids", _:
-            own = {column: look_up("signals", column) for column in ("stream", "offset", "intent")}
-            return pd.DataFrame(own).assign(clordid=head.iloc[:, 0])
+            return head.assign(clordid=to_series(workspace.value(IDS).at(head.index.to_numpy())))
         case "duplicates", "repeats":
             sent = {column: look_up("messages", column, "row") for column in ("clordid", "run_id", "sent_at")}
             head = head.drop(columns="delay_ns").assign(**sent)

@@ -84,7 +84,6 @@ class Workspace:
         self._evidence = ""
         self._blocks = BlockStore(self._state)
         self._steps = Evaluation(self._given, self._announce)
-        self.results = self._steps.results
 
     def __enter__(self) -> Self:
         if not (survey := Survey.of(self.incident)).paths and not self._state.path.is_dir():
@@ -116,6 +115,11 @@ class Workspace:
                 self.reports.announce_outdated()
             if self._steps.failures or PLAN_REPORT in self.written:
                 self._record_run()
+
+    @property
+    def results(self) -> dict[str, Any]:
+        """Those computed so far."""
+        return self._steps.results
 
     def expect(self, names: Collection[str]) -> None:
         """Say which steps will be asked for, so that the slow ones can start early."""

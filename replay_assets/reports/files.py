@@ -11,7 +11,7 @@ from replay_assets.analysis.duplicates import Duplicates
 from replay_assets.analysis.exposure import measure_exposure
 from replay_assets.analysis.ids import Ids
 from replay_assets.analysis.replay import Replay
-from replay_assets.columns.arrays import take_or_null, to_arrow
+from replay_assets.columns.arrays import to_arrow
 from replay_assets.model.crash import Crash
 from replay_assets.model.findings import Book, Links
 from replay_assets.model.provenance import Provenance
@@ -95,13 +95,13 @@ def idcheck_txt(ids: Ids, links: Links, duplicates: Duplicates) -> Report:
 
 def clordid_csv(signals: pd.DataFrame, ids: Ids) -> Report:
     index = Streams(signals)
-    is_order, references = ids.clordid.notna().to_numpy(), index.references(signals)
+    is_order, references = ids.is_order, index.references(signals)
     offsets, intents, streams = (to_arrow(signals[name]) for name in ("offset", "intent", "stream"))
-    clordids, columns = to_arrow(ids.clordid), [*schemas.CLORDID, schemas.STREAM] if len(index) > 1 else schemas.CLORDID
+    columns = [*schemas.CLORDID, schemas.STREAM] if len(index) > 1 else schemas.CLORDID
 
     def cells_at(part: slice) -> list[pa.Array]:
         rows = part.start + np.flatnonzero(is_order[part])
-        cells = [offsets.take(rows), intents.take(rows), clordids.take(rows), take_or_null(clordids, references[rows])]
+        cells = [offsets.take(rows), intents.take(rows), ids.at(rows), ids.at(references[rows])]
         return [*cells, streams.take(rows)] if schemas.STREAM in columns else cells
 
     count = int(is_order.sum())

@@ -86,7 +86,7 @@ def _fix(facts: Facts, ids: Ids, proof: FixProof, language: str) -> str:
     )
     environment.filters["code"] = lambda text: Markup(markdown.code(text))
     environment.filters["n"] = lambda number: None if number is None else grouped(number)
-    order_signals = int(ids.clordid.count())
+    order_signals = int(ids.is_order.sum())
     text = environment.get_template(f"fix.{language}.md.j2").render(
         **facts.figures,
         policy=facts.policy,

@@ -4,6 +4,7 @@ import random
 from dataclasses import replace
 from decimal import Decimal
 
+import numpy as np
 import pytest
 
 from replay_assets.analysis.ids import derive_ids
@@ -12,7 +13,6 @@ from replay_assets.model.evidence import SIGNALS, Signal
 from replay_assets.model.id_rule import IdRule
 from replay_assets.model.settings import Policy
 from replay_assets.model.signal_ids import SignalIds
-from replay_assets.model.table import texts
 from replay_assets_tests.book.ledger import Shelf
 
 
@@ -41,14 +41,14 @@ def test_ids_follow_the_rule_however_the_signals_and_the_rule_change(seed):
         grown = signals + [some_signal(rng, len(signals) + more) for more in range(rng.choice([1, 20]))]
         signals = rng.choice([grown, signals[:-3], [*signals[:row], some_signal(rng, row), *signals[row + 1 :]]])
         ids = derive_ids(SIGNALS.frame(signals), replace(Policy(), id_rule=rule), shelf, key=str(run))
-        assert texts(ids.clordid) == [id_by_the_rule(signal, rule) for signal in signals]
+        assert ids.at(np.arange(len(signals))).to_pylist() == [id_by_the_rule(signal, rule) for signal in signals]
         assert ids.surplus == 0
 
 
 def test_an_append_hashes_only_the_last_slice(monkeypatch):
-    rng, shelf, hashed, at = random.Random(0), Shelf(), [], SignalIds.at
+    rng, shelf, hashed, at = random.Random(0), Shelf(), [], SignalIds.digests_at
     signals = [replace(some_signal(rng, offset), intent="new") for offset in range(50)]
     derive_ids(SIGNALS.frame(signals[:49]), Policy(), shelf, key="before")
-    monkeypatch.setattr(SignalIds, "at", lambda rule, rows: hashed.extend(rows.tolist()) or at(rule, rows))
+    monkeypatch.setattr(SignalIds, "digests_at", lambda rule, rows: hashed.extend(rows.tolist()) or at(rule, rows))
     derive_ids(SIGNALS.frame(signals), Policy(), shelf, key="after")
     assert hashed == [48, 49]

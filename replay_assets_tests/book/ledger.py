@@ -49,6 +49,8 @@ class Shelf:
     def store(self, key, table):
         self._tables = {key: table()}
 
+    store_later = store
+
 
 class Ledger:
     """Each call takes ten seconds. Messages go out as run `a` until `crash()`, then as `b`."""

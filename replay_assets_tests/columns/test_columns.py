@@ -17,6 +17,7 @@ from replay_assets.columns.amounts import plain
 from replay_assets.columns.arrays import TEXT, compacted, join_text, spread, to_series
 from replay_assets.columns.content import slice_digests
 from replay_assets.columns.dictionaries import joined, same_labels
+from replay_assets.columns.growing import GrowingColumn
 from replay_assets.columns.rows import roots, rows_of
 from replay_assets.columns.text_index import TextIndex, possibly_alike, possibly_among, possibly_repeated
 from replay_assets.evidence.pairing.keys import numbered
@@ -79,7 +80,7 @@ def test_digests_match_hashlib(algorithm):
     states = [hashlib.new(algorithm, text.encode()) for text in texts]
     expected = ["é" + (state.hexdigest() if state.digest_size else state.hexdigest(8))[:15] for state in states]
     column = pa.array(["left out", *texts], TEXT)[1:]
-    assert digests.hex_digests(column, algorithm, 15, "é").to_pylist() == expected
+    assert digests.as_hex(digests.digests_of(column, algorithm, 15), 15, "é").to_pylist() == expected
     assert digests.hex_digests(column[:0], algorithm, 15).to_pylist() == []
 
 
@@ -170,3 +171,27 @@ def test_rows_are_numbered_and_found_alike_whatever_their_range(seed):
     assert numbered(*columns).tolist() == list(map(firsts.index, rows))
     frame = pd.DataFrame({"a": columns[0], "b": pd.Categorical(columns[1]), "c": pd.array(list(map(str, rows)), "str")})
     assert set(possibly_alike(frame).tolist()) >= {at for at, row in enumerate(rows) if rows.count(row) > 1}
+
+
+@pytest.mark.parametrize("seed", range(10))
+@pytest.mark.parametrize("kind", [TEXT, pa.int32(), pa.timestamp("ns"), pa.bool_(), pa.dictionary(pa.int8(), TEXT)])
+def test_a_growing_column_has_its_pieces_in_their_places_and_nulls_between(kind, seed):
+    rng = random.Random(seed)
+    column, expected = GrowingColumn(kind, expected_pieces=rng.choice([1, 50])), []
+    for _ in range(rng.choice([0, 1, 2, 12])):
+        numbers = pa.array([rng.choice([None, rng.randrange(99)]) for _ in range(rng.randrange(3, 40))], pa.int64())
+        whole = numbers.cast(TEXT).dictionary_encode() if pa.types.is_dictionary(kind) else numbers
+        piece = whole.cast(kind)[rng.randrange(4) :]
+        expected += [None] * rng.choice([0, 0, 5])
+        column.put(piece, at=len(expected))
+        expected += piece.to_pylist()
+    expected += [None] * rng.choice([1, 9])
+    made = column.whole(len(expected))
+    made.validate(full=True)
+    assert made.to_pylist() == expected
+
+
+def test_a_column_of_one_piece_is_not_copied():
+    column, piece = GrowingColumn(TEXT), pa.array(["a", None], TEXT)
+    column.put(piece, at=0)
+    assert column.whole(2) is piece

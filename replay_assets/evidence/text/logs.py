@@ -2,17 +2,18 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import starmap
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from replay_assets.columns.arrays import TEXT, labels, to_mask, to_series
+from replay_assets.columns.arrays import TEXT, labels, raw_values, to_mask, to_series
 from replay_assets.evidence.errors import EvidenceError
 from replay_assets.evidence.pinning import EvidenceFile
 from replay_assets.evidence.text import values
-from replay_assets.evidence.text.conversion import convert
+from replay_assets.evidence.text.conversion import Seen, convert
 from replay_assets.evidence.text.fields import Field, Names, Records, shown
 from replay_assets.evidence.text.header import refuse
 from replay_assets.evidence.text.parsing import Parsed, Parser
@@ -47,25 +48,30 @@ class Log:
         fields = [_translating(field, words[field.name]) if field.name in words else field for field in fields]
         names = Names(source, fields, policy.columns.get(source, {}))
         settings = repr((names.mapping, words, policy.timezone, [(field.name, field.source) for field in fields]))
-        parts = {file.path: Parser(file, fields, names, settings).parse() for file in files}
+        parts = (
+            (file.path, Parser(file, fields, names, settings).parse(stays_in_memory=len(files) == 1)) for file in files
+        )
         return cls._of(parts, fields, names, source)
 
     @classmethod
-    def _of(cls, parts: Mapping[Path, Parsed], fields: Sequence[Field], names: Names, taken_for: str) -> "Log":
-        files = tuple(_file_read(path, own, taken_for) for path, own in parts.items())
+    def _of(cls, parts: Iterable[tuple[Path, Parsed]], fields: Sequence[Field], names: Names, taken_for: str) -> "Log":
+        blocks: dict[Path, list[Seen]] = {}
+
+        def noted(path: Path, part: Parsed) -> Parsed:
+            blocks[path] = part.blocks
+            return part
+
+        frame = _frame(Parsed.join(starmap(noted, parts)), fields)
+        files = tuple(_file_read(path, own, taken_for) for path, own in blocks.items())
         require_one_clock(files)
-        written = list(
-            dict.fromkeys(name for own in parts.values() for seen in own.blocks for name in seen.written_names)
-        )
+        written = list(dict.fromkeys(name for own in blocks.values() for seen in own for name in seen.written_names))
         if any(file.records for file in files):
-            refuse(list(parts)[-1], 1, names.problems(written, is_header=False))
-        ends = ((path.name, seen.open_field) for path, own in parts.items() for seen in own.blocks[-1:])
+            refuse(list(blocks)[-1], 1, names.problems(written, is_header=False))
+        ends = ((path.name, seen.open_field) for path, own in blocks.items() for seen in own[-1:])
         open_fields = {name: field for name, field in ends if field}
-        # Copies, since joining empties its parts, and these may be waiting to be stored.
-        frame = _frame(Parsed.join([replace(own, columns=dict(own.columns)) for own in parts.values()]), fields)
         codes = np.repeat(np.arange(len(files), dtype=np.int8 if len(files) < 127 else int), [f.records for f in files])
         frame.insert(0, "file", labels(codes, [file.name for file in files]))
-        return cls(frame, files, names, written, open_fields, list(parts))
+        return cls(frame, files, names, written, open_fields, list(blocks))
 
 
 def read_log(
@@ -88,7 +94,7 @@ def convert_records(
     numbers = np.arange(max(map(len, columns.values()), default=0)) + 1 if lines is None else lines
     names = Names(path.name, fields, {})
     part = convert(path, Records(columns, pa.array(numbers, pa.int64()), list(columns)), fields, names)
-    log = Log._of({path: Parsed.of_block(*part)}, fields, names, taken_for)
+    log = Log._of([(path, Parsed.of_block(*part))], fields, names, taken_for)
     return log.frame, log.files[0]
 
 
@@ -96,11 +102,10 @@ def _translating(field: Field, words: Mapping[str, str]) -> Field:
     return replace(field, convert=lambda cells: field.convert(values.translated(cells, words)))
 
 
-def _file_read(path: Path, parsed: Parsed, taken_for: str) -> FileRead:
+def _file_read(path: Path, seen: Sequence[Seen], taken_for: str) -> FileRead:
     def given(values: Iterable[int | None]) -> list[int]:
         return [value for value in values if value is not None]
 
-    seen = parsed.blocks
     doubtful = [block.doubtful_point for block in seen if block.doubtful_point]
     if doubtful and not any(block.has_decimal_point for block in seen):
         line, number = doubtful[0]
@@ -112,7 +117,7 @@ def _file_read(path: Path, parsed: Parsed, taken_for: str) -> FileRead:
     return FileRead(
         name=path.name,
         taken_for=taken_for,
-        records=parsed.rows,
+        records=sum(block.rows for block in seen),
         first_time=min(given(block.first_time for block in seen), default=None),
         last_time=max(given(block.last_time for block in seen), default=None),
         torn_lines=tuple(line for block in seen for line in block.torn_lines),
@@ -128,7 +133,7 @@ def _frame(parsed: Parsed, fields: Sequence[Field]) -> pd.DataFrame:
         if pa.types.is_boolean(column.type):
             return pd.Series(to_mask(column), copy=False)
         if pa.types.is_integer(column.type) and name not in always_given:
-            numbers = column.fill_null(0).to_numpy()
+            numbers = raw_values(column).view(column.type.to_pandas_dtype())
             return pd.Series(pd.arrays.IntegerArray(numbers, to_mask(column.is_null())), copy=False)
         return to_series(column)
 

@@ -1,13 +1,14 @@
 """One log file as typed columns. Only the blocks that no earlier run has stored are parsed."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 
 import pyarrow as pa
 from pydantic import TypeAdapter
 
 from replay_assets.columns.arrays import compacted, in_one_piece
-from replay_assets.columns.dictionaries import joined
+from replay_assets.columns.growing import GrowingColumn
 from replay_assets.columns.parallel import map_in_order
 from replay_assets.evidence.layout import format_of
 from replay_assets.evidence.pinning import EvidenceFile
@@ -35,20 +36,19 @@ class Parsed:
         return cls(columns, [seen])
 
     @classmethod
-    def join(cls, parts: Sequence["Parsed"]) -> "Parsed":
-        """It empties the parts column by column, so that the table is never in memory twice."""
-        lengths = [part.rows for part in parts]
-
-        def column(name: str) -> pa.Array:
-            kind = next(part.columns[name].type for part in parts if name in part.columns)
-            pieces = zip((part.columns.pop(name, None) for part in parts), lengths, strict=True)
-            return joined([pa.nulls(length, kind) if piece is None else piece for piece, length in pieces])
-
-        if len(parts) < 2:
-            return parts[0] if parts else cls({"line": pa.array([], pa.int32())}, [])
-        names = list(dict.fromkeys(name for part in parts for name in part.columns))
-        columns = dict(zip(names, map_in_order(column, names), strict=True))
-        return cls(columns, [seen for part in parts for seen in part.blocks])
+    def join(cls, parts: Iterable["Parsed"], expected_parts: int = 1) -> "Parsed":
+        """A column that a part lacks is empty there."""
+        columns = {"line": GrowingColumn(pa.int32(), expected_parts)}
+        blocks, rows = [], 0
+        for part in parts:
+            for name, piece in part.columns.items():
+                if name not in columns:
+                    columns[name] = GrowingColumn(piece.type, 1 if rows else expected_parts)
+                columns[name].put(piece, at=rows)
+            blocks += part.blocks
+            rows += part.rows
+        wholes = (map_in_order if blocks[1:] else map)(lambda column: column.whole(rows), columns.values())
+        return cls(dict(zip(columns, wholes, strict=True)), blocks)
 
     @classmethod
     def from_table(cls, table: pa.Table, file_digest: str) -> "Parsed":
@@ -82,16 +82,17 @@ class Parser:
     # All that a block's table depends on, apart from the file and the code
     settings: str
 
-    def parse(self) -> Parsed:
+    def parse(self, *, stays_in_memory: bool) -> Parsed:
         stored, place = self._stored()
-        fresh = [] if place is None else list(self._parsed(place))
+        fresh = self._parsed(place) if place else ()
+        whole = Parsed.join(chain(stored, fresh), len(self.file.pieces) if self._can_resume and not stored else 1)
         self.file.confirm_unchanged()
-        whole = Parsed.join([*stored, *fresh])
-        if self.file.shelf and fresh:
-            first, end = len(whole.blocks) - len(fresh), len(whole.blocks)
+        first, end = sum(len(part.blocks) for part in stored), len(whole.blocks)
+        if self.file.shelf and first < end:
             # The key leaves out the last block, since an append changes no other.
             key = self._key(first, max(first, end - 2))
-            self.file.shelf.store(key, lambda: whole.part(first, end).as_table(self.file.digest))
+            store = self.file.shelf.store_later if stays_in_memory else self.file.shelf.store
+            store(key, lambda: whole.part(first, end).as_table(self.file.digest))
         return whole
 
     @property
