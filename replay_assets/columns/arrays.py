@@ -66,8 +66,13 @@ def to_series(array: pa.Array) -> pd.Series:
     kind = pd.CategoricalDtype()
     # As unpickling does. The constructor would make a Python object of each category, to see that none is repeated.
     kind.__setstate__({"categories": pd.Index(to_series(array.dictionary).array), "ordered": False})  # type: ignore[attr-defined]
-    codes = (array.indices.fill_null(-1) if array.null_count else array.indices).to_numpy()
-    return pd.Series(pd.Categorical.from_codes(codes, dtype=kind, validate=False), copy=False)
+    return pd.Series(pd.Categorical.from_codes(_codes(array), dtype=kind, validate=False), copy=False)
+
+
+def _codes(labelled: pa.Array) -> Ints:
+    """-1 for a null."""
+    codes: Ints = (labelled.indices.fill_null(-1) if labelled.null_count else labelled.indices).to_numpy()
+    return codes
 
 
 def to_mask(flags: pa.Array) -> Mask:
@@ -161,7 +166,7 @@ def _as_one_part(left: pa.Array | str, right: pa.Array | str, separator: str) ->
     pairs = join_text(
         take_or_null(left.dictionary, lefts - 1), take_or_null(right.dictionary, rights - 1), separator=separator
     )
-    first, second = (side.indices.fill_null(-1).to_numpy().astype(np.int32) + 1 for side in (left, right))
+    first, second = (_codes(side).astype(np.int32) + 1 for side in (left, right))
     return pa.DictionaryArray.from_arrays(first * width + second, pairs, safe=False)
 
 
@@ -177,15 +182,20 @@ def per_distinct(values: pa.Array, convert: Callable[[pa.Array], pa.Array]) -> p
 
 
 def is_in(texts: pa.Array, choices: Iterable[str]) -> Mask:
-    chosen = pa.array(list(choices), TEXT)
-    return to_mask(per_distinct(texts, lambda distinct: pc.is_in(distinct.cast(TEXT), chosen)))
+    if pa.types.is_dictionary(texts.type):
+        return _has_code(_codes(texts), is_in(texts.dictionary, choices))
+    return to_mask(pc.is_in(texts.cast(TEXT), pa.array(list(choices), TEXT)))
 
 
 def is_one_of(column: pd.Series, choices: Iterable[str]) -> Mask:
     """`isin` for a few labels, at a fraction of its cost."""
-    found = np.zeros(len(column), bool)
-    for code in np.flatnonzero(is_in(pa.array(column.cat.categories, TEXT), choices)).tolist():
-        found |= column.array.codes == code
+    return _has_code(column.array.codes, is_in(pa.array(column.cat.categories, TEXT), choices))
+
+
+def _has_code(codes: Ints, is_chosen: Mask) -> Mask:
+    found = np.zeros(len(codes), bool)
+    for code in np.flatnonzero(is_chosen).tolist():
+        found |= codes == code
     return found
 
 

@@ -8,7 +8,6 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from replay_assets.columns.arrays import Ints, labels, pick, to_series
 from replay_assets.columns.dictionaries import joined
@@ -67,16 +66,16 @@ def read_log(files: Sequence[EvidenceFile], options: ImportOptions) -> Log:
     heads = pd.DataFrame({name: to_series(_joined(name, columns[name])) for name in ("line", "time", "sender")})
     heads["file"] = labels(np.concatenate(numbers), list(paths))
     undated = _date_the_undated(heads, paths)
-    order = _oldest_first(heads)
 
-    def in_order(name: str) -> pd.Series:
+    def whole(name: str) -> pd.Series:
         if name in heads:
-            return pick(heads[name], order)
+            return heads[name]
         if all(piece.type == pa.null() for piece in columns[name]):
-            return to_series(blank(name, len(order)))
-        return to_series(pc.take(_joined(name, columns.pop(name)), order, boundscheck=False))
+            return to_series(blank(name, len(heads)))
+        return to_series(_joined(name, columns.pop(name)))
 
-    names = [*columns, "file"]
+    names, order = [*columns, "file"], _oldest_first(heads)
+    in_order = whole if (order[1:] > order[:-1]).all() else lambda name: pick(whole(name), order)
     rows = pd.DataFrame(dict(zip(names, map_in_order(in_order, names), strict=True)), copy=False)
     if len(twice := _logged_twice(rows)):
         rows = rows.drop(twice).reset_index(drop=True)

@@ -92,7 +92,7 @@ class Frames:
         self.lines: Ints = first_line + lines[complete]
         self._no_values = pa.nulls(len(self.lines), TEXT)
         self.torn_lines: Ints = first_line + lines[~complete]
-        bounds = np.searchsorted(self._fields, np.column_stack([self._starts, self._ends])[complete].ravel(), "right")
+        bounds = self._field_ranges[complete].ravel()
         owners = np.full(len(bounds) + 1, -1, np.int32)
         owners[1::2] = np.arange(len(self.lines))
         self._owner = np.repeat(owners, np.diff(bounds, prepend=0, append=len(self._fields)))
@@ -146,12 +146,18 @@ class Frames:
 
     def _keys(self, tag: int, fields: Ints) -> pa.Array:
         """Equal for equal values. Short ones, with their delimiter, are read as numbers, which hash faster."""
-        starts = self._fields.take(fields) + len(b"%d=" % tag)
-        spare = _WORD_BYTES - (self._fields.take(fields + 1) - starts)
+        starts, stops = self._spans(tag, fields)
+        spare = _WORD_BYTES - 1 - (stops - starts)
         if spare.min() < 0:
             return self._values(tag, fields).take(np.arange(1, 2 * len(fields), 2))
-        words = np.ndarray((len(self._text) - _WORD_BYTES,), "<u8", self._text, strides=(1,))
-        return pa.array(words[starts] << (8 * spare).view(np.uint64))
+        # Two aligned words are fetched in half the time of one that is not.
+        words, skipped = np.frombuffer(self._text, "<u8", len(self._text) >> 3), ((starts & 7) << 3).view(np.uint64)
+        keys = words.take(starts >> 3) >> skipped | words[1:].take(starts >> 3) << np.uint64(64) - skipped
+        return pa.array(keys << (spare << 3).view(np.uint64))
+
+    def _spans(self, tag: int, fields: Ints) -> tuple[Ints, Ints]:
+        """Where each value starts, and where its delimiter is."""
+        return self._fields.take(fields) + len(b"%d=" % tag), self._fields[1:].take(fields) - 1
 
     def _fields_of(self, tag: int, among: Mask) -> Ints:
         fields = self._fields_with(b"%d=" % tag)
@@ -161,14 +167,15 @@ class Frames:
     def _values(self, tag: int, fields: Ints) -> pa.Array:
         """The values, in the block's own memory, each after a null that stands for the text before it."""
         edges = np.zeros(2 * len(fields) + 1, np.int64)
-        edges[1::2], edges[2::2] = self._fields.take(fields) + len(b"%d=" % tag), self._fields.take(fields + 1) - 1
+        edges[1::2], edges[2::2] = self._spans(tag, fields)
         buffers = np.full(len(fields) // 4 + 1, 0b10101010, np.uint8), edges, self._text
         return pa.Array.from_buffers(pa.large_binary(), len(edges) - 1, [*map(pa.py_buffer, buffers)])
 
     def _locate(self, text: bytes) -> None:
         self._text = text
         self._bytes = np.frombuffer(text, np.uint8)
-        self._fields = np.flatnonzero(self._bytes == ord(_SOH)) + 1
+        self._fields = np.flatnonzero(self._bytes == ord(_SOH))
+        self._fields += 1
         # The first bytes of each field as one number, so that finding a tag is one comparison.
         self._heads = np.ndarray((len(text) - 3,), "<u4", text, strides=(1,))[self._fields]
         self._first_bytes = self._heads.astype(np.uint8)
@@ -176,16 +183,19 @@ class Frames:
 
         starts = np.flatnonzero(self._bytes[len(_BEGIN) - 1 :] == _BEGIN[-1])
         starts = starts[self._spells(starts, _BEGIN)]
-        fields_or_end = np.append(self._fields, len(text) - len(_PADDING))
-        second_fields = fields_or_end[np.searchsorted(self._fields, starts, side="right")]
+        seconds = np.searchsorted(self._fields, starts, side="right")
+        second_fields = np.append(self._fields, len(text) - len(_PADDING))[seconds]
         genuine = self._spells(second_fields, b"9=") & (second_fields - starts <= len(b"8=FIX.5.0SP2|"))
         delimited = genuine.copy()
         for message in np.flatnonzero(~delimited):
             genuine[message] = HEADER.match(text, starts[message]) is not None
         self._starts, self._delimited = starts[genuine], delimited[genuine]
 
-        trailers = np.append(self._fields[self._fields_with(_TRAILER[1:])] - 1, len(text))
-        trailer = trailers[np.searchsorted(trailers, self._starts)]
+        checksums = self._fields_with(_TRAILER[1:])
+        trailers = np.append(self._fields[checksums] - 1, len(text))
+        trailer = trailers[nearest := np.searchsorted(trailers, self._starts)]
+        # The numbers of each message's second field and of its tag 10.
+        self._field_ranges = np.column_stack([seconds[genuine], np.append(checksums, 0)[nearest]])
         following = np.append(self._starts, len(text))[1:]
         self._closed = trailer < following
         self._ends = np.minimum(trailer, following)
