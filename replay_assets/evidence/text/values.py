@@ -15,7 +15,7 @@ from replay_assets.columns.arrays import NO_TEXT, TEXT, code_type, per_distinct,
 Converter: TypeAlias = Callable[[pa.Array], pa.Array]
 
 _LISTED_WORDS = 20
-_PLAIN = rf"^(0|[1-9]\d{{0,{MAX_DIGITS - 1}}})(\.\d{{0,{MAX_DIGITS - 1}}}[1-9])?$"
+_PLAIN = rf"^(?:0|[1-9]\d{{0,{MAX_DIGITS - 1}}})(?:\.\d{{0,{MAX_DIGITS - 1}}}[1-9])?$"
 _NUMBER_HELP = f"is not a number with at most {MAX_DIGITS} digits on each side of the point"
 
 
@@ -111,7 +111,7 @@ def amount(values: pa.Array) -> pa.Array:
     if pa.types.is_decimal(values.type):
         return plain_decimals(values)
     written = text(values)
-    is_odd = pc.invert(pc.match_substring_regex(written, _PLAIN)).fill_null(False)
+    is_odd = pc.invert(pc.match_substring_regex(written.cast(pa.large_binary()), _PLAIN)).fill_null(False)
     if not is_odd.true_count:
         return written
     return pc.replace_with_mask(written, is_odd, plain_decimals(decimal(written.filter(is_odd))))
