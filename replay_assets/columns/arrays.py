@@ -127,7 +127,9 @@ def compacted(column: pa.Array) -> pa.Array:
 
 
 def text_bytes(text: pa.Array) -> tuple[npt.NDArray[np.uint8], Ints]:
-    """The UTF-8 bytes of all values, and the len + 1 positions between which each lies."""
+    """The bytes of all values, and the len + 1 positions between which each lies."""
+    if pa.types.is_fixed_size_binary(text.type):
+        return raw_values(text), np.arange(len(text) + 1) * text.type.byte_width
     _, offsets, data = text.buffers()
     if not len(text) or data is None:
         return np.zeros(0, np.uint8), np.zeros(len(text) + 1, np.int64)

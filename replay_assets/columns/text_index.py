@@ -110,7 +110,7 @@ def possibly_repeated(texts: pa.Array) -> Ints:
     is_valid = to_mask(texts.is_valid())
 
     def hashed(rows: slice) -> Hashes:
-        hashes = _hash_tails(texts[rows].cast(pa.large_binary()))
+        hashes = _hash_tails(texts[rows])
         return np.where(is_valid[rows], hashes, np.arange(rows.start, rows.stop, dtype=np.uint64))
 
     rows = _sharing_a_hash(hashed, len(texts))
