@@ -20,6 +20,7 @@ Result = TypeVar("Result")
 SLICE_ROWS = 1 << 16
 # Handing a single slice to a thread would cost more than some work on it does.
 _SLICES_PER_TASK = 8
+_SPARE_TIME_NICENESS = 10
 _THREADS = min(max(pa.cpu_count(), 2), 8)
 
 
@@ -40,14 +41,14 @@ def map_in_order(work: Callable[[Item], Result], items: Iterable[Item]) -> Itera
             yield pending.popleft().result()
 
 
-def in_spare_time(niceness: int) -> ThreadPoolExecutor:
+def in_spare_time() -> ThreadPoolExecutor:
     """A thread that gives way to the others, as do the threads that it starts."""
 
     def give_way() -> None:
         # Elsewhere the whole process would.
         if sys.platform == "linux":
             with suppress(OSError):
-                os.nice(niceness)
+                os.nice(_SPARE_TIME_NICENESS)
 
     return ThreadPoolExecutor(1, initializer=give_way)
 

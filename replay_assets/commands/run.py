@@ -33,9 +33,9 @@ def add_incident_arguments(command: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     # Importing Dagster makes a million objects, which the collector would walk again and again to free nothing.
-    gc.set_threshold(200_000)
+    gc.set_threshold(1_000_000)
     # The threads that parse need the GIL often and briefly, and would wait 5 ms for it each time.
-    sys.setswitchinterval(0.0005)
+    sys.setswitchinterval(0.0001)
     with Progress() as progress:
         summary = analyze(
             arguments.incident, arguments.out, only=arguments.only, publish=arguments.publish, progress=progress

@@ -101,6 +101,7 @@ STEPS: dict[str, Step] = {step.name: step for step in (*_SOURCES, *_TABLES, *_BO
 SOURCES = tuple(step.name for step in _SOURCES)
 REPORTS = tuple(step.name for step in _REPORTS)
 MESSAGES, SIGNALS, LINKS, BOOK, CHECKS, IDS = "messages", "signals", "links", "book", "checks", "ids"
+DUPLICATES, FIX_PROOF = "duplicates", "fix_proof"
 
 _BY_PARAMETER = {step.parameter: step.name for step in STEPS.values()}
 

@@ -1,7 +1,7 @@
 """The steps' results for one run: each is computed once, and the slow ones start early."""
 
 from collections.abc import Callable, Collection, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager, suppress
 from functools import partial
 from threading import RLock
@@ -11,7 +11,10 @@ from replay_assets.columns.parallel import in_spare_time
 from replay_assets.evidence.errors import EvidenceError
 from replay_assets.orchestration.catalog import (
     CHECKS,
+    DUPLICATES,
+    FIX_PROOF,
     IDS,
+    LINKS,
     MESSAGES,
     SIGNALS,
     SOURCES,
@@ -21,8 +24,8 @@ from replay_assets.orchestration.catalog import (
 )
 from replay_assets.orchestration.steps import GIVEN
 
-# Somebody waits for the plan, which needs no ID.
-_IDS_NICENESS = 10
+# Once the first is there, the second starts in another thread. It is array work, and the book and the page are not.
+_STARTS = {SIGNALS: IDS, LINKS: CHECKS, DUPLICATES: FIX_PROOF}
 
 
 class Evaluation:
@@ -37,17 +40,18 @@ class Evaluation:
         self._one_step_at_a_time = RLock()
         # Two, so that one log is parsed while another's blocks are joined.
         self._beside, self._ahead = ThreadPoolExecutor(2), ThreadPoolExecutor(1)
-        self._behind = in_spare_time(_IDS_NICENESS)
+        # For what the plan does not wait for.
+        self._behind = in_spare_time()
 
     def expect(self, names: Collection[str]) -> None:
         """Work towards these steps in other threads, while the caller loads Dagster."""
-        self._expected = with_upstream(names)
+        self._expected = with_upstream([CHECKS, *names])
         # A failure is raised again when its step is asked for.
         with suppress(EvidenceError, OSError):
             for name in SOURCES:
                 self._start(name, self._beside)
             # What was sent is put in order while the last log is still read.
-            for name in dict.fromkeys([*with_upstream([MESSAGES]), *with_upstream([CHECKS])]):
+            for name in dict.fromkeys([*with_upstream([MESSAGES]), *with_upstream([LINKS])]):
                 self._ahead.submit(lambda name: self.failures or self.value(name), name)
 
     def close(self) -> None:
@@ -57,12 +61,15 @@ class Evaluation:
         self.results, self._started = {}, {}
 
     def value(self, name: str) -> Any:
+        if started := self._started.get(name):
+            # Meanwhile another thread may take a step.
+            wait([started])
         with self._one_step_at_a_time:
             if name not in self.results:
                 with self.attempt(name):
                     self.results[name] = self._read_source(name) if name in SOURCES else self.compute(name)
-                if name == SIGNALS and IDS in self._expected:
-                    self._start(IDS, self._behind)
+                if (following := _STARTS.get(name)) and following in self._expected:
+                    self._start(following, self._beside if following == CHECKS else self._behind)
             return self.results[name]
 
     def compute(self, name: str) -> Any:

@@ -22,6 +22,7 @@ from replay_assets.orchestration.catalog import (
     BOOK,
     CHECKS,
     IDS,
+    LINKS,
     REPORTS,
     SIGNALS,
     SOURCES,
@@ -50,7 +51,9 @@ LATER_CHECKS = {"unwinds_match_excess": BOOK, "deterministic_ids_are_unique": ID
 def running_order(names: Collection[str]) -> list[str]:
     """These steps and all that they need. Whatever can refuse the evidence comes first, then what someone waits for."""
     wanted = [name for name in (PLAN_REPORT, PAGE, *STEPS) if name in names]
-    return list(dict.fromkeys(needed for name in (CHECKS, *wanted) for needed in with_upstream([name])))
+    # The checks run beside the book.
+    first = [LINKS, *([BOOK] if BOOK in with_upstream(names) else []), CHECKS]
+    return list(dict.fromkeys(needed for name in (*first, *wanted) for needed in with_upstream([name])))
 
 
 def checks_of(name: str, result: Any) -> list[Check]:
