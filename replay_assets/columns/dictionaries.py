@@ -7,10 +7,12 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from replay_assets.columns.arrays import TEXT, Ints, Mask, code_type, to_series, to_text
+from replay_assets.columns.arrays import TEXT, Ints, Mask, code_type, take_or_null, to_mask, to_series, to_text
 from replay_assets.columns.parallel import by_slices
 from replay_assets.columns.rows import follow
 from replay_assets.columns.text_index import TextIndex
+
+_SAMPLED_PER_LABEL = 32
 
 
 def concatenate(pieces: Sequence[pa.Array]) -> pd.Series:
@@ -35,11 +37,29 @@ def joined(pieces: Sequence[pa.Array]) -> pa.Array:
 def same_labels(left: pd.Series, right: pd.Series, right_rows: Ints | None = None) -> Mask:
     """Row-wise equality of two categorical columns, or of `left` and `pick(right, right_rows)`.
 
-    Two missing values are equal.
+    Two missing values are equal. Most rows pair a label with the same other one, and such a pair is compared once.
     """
     ours, theirs = (to_text(pd.Series(column.cat.categories, dtype="str")) for column in (left, right))
-    found = TextIndex(ours).find(theirs)
-    recode: Ints = np.insert(found - (found < 0), 0, -1)
-    left_codes = left.array.codes
-    right_codes = right.array.codes if right_rows is None else follow(right.array.codes, right_rows)
-    return by_slices(lambda rows: left_codes[rows] == recode.take(right_codes[rows] + 1), len(left), bool)
+    left_codes, right_codes = left.array.codes, right.array.codes
+    right_codes = right_codes if right_rows is None else follow(right_codes, right_rows)
+
+    def are_same(lefts: Ints, rights: Ints) -> Mask:
+        is_equal = to_mask(pc.equal(take_or_null(ours, lefts), take_or_null(theirs, rights)))
+        same: Mask = is_equal | ((lefts < 0) & (rights < 0))
+        return same
+
+    # Both by the right code plus 1.
+    partners = np.full(len(theirs) + 1, -1, left_codes.dtype)
+    sample = slice(None, None, len(left) // (_SAMPLED_PER_LABEL * len(partners)) + 1)
+    partners[right_codes[sample] + 1] = left_codes[sample]
+    agrees = by_slices(lambda at: are_same(partners[at], np.arange(at.start, at.stop) - 1), len(partners), bool)
+
+    def compared(rows: slice) -> Mask:
+        lefts, rights = left_codes[rows], right_codes[rows]
+        places = np.add(rights, 1, dtype=np.intp)
+        same = agrees.take(places)
+        if len(others := np.flatnonzero(partners.take(places) != lefts)):
+            same[others] = are_same(lefts[others], rights[others])
+        return same
+
+    return by_slices(compared, len(left), bool)

@@ -1,11 +1,11 @@
 """The steps' results for one run: each is computed once, and the slow ones start early."""
 
 from collections.abc import Callable, Collection, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor, wait
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from functools import partial
 from threading import RLock
-from typing import Any
+from typing import Any, TypeVar
 
 from replay_assets.columns.parallel import in_spare_time
 from replay_assets.evidence.errors import EvidenceError
@@ -24,6 +24,8 @@ from replay_assets.orchestration.catalog import (
 )
 from replay_assets.orchestration.steps import GIVEN
 
+Result = TypeVar("Result")
+
 # Once the first is there, the second starts in another thread. It is array work, and the book and the page are not.
 _STARTS = {SIGNALS: IDS, LINKS: CHECKS, DUPLICATES: FIX_PROOF}
 
@@ -37,7 +39,7 @@ class Evaluation:
         self._given, self._on_step = given, on_step
         self._expected: Collection[str] = ()
         self._started: dict[str, Future[Any]] = {}
-        self._one_step_at_a_time = RLock()
+        self._one_step_at_a_time, self._is_closed = RLock(), False
         # Two, so that one log is parsed while another's blocks are joined.
         self._beside, self._ahead = ThreadPoolExecutor(2), ThreadPoolExecutor(1)
         # For what the plan does not wait for.
@@ -54,22 +56,31 @@ class Evaluation:
             for name in dict.fromkeys([*with_upstream([MESSAGES]), *with_upstream([LINKS])]):
                 self._ahead.submit(lambda name: self.failures or self.value(name), name)
 
+    def is_expected(self, name: str) -> bool:
+        return name in self._expected
+
+    def after_the_ids(self, work: Callable[[], Result]) -> Future[Result]:
+        return self._behind.submit(work)
+
     def close(self) -> None:
         """Let go of the results. An interrupted run does not wait for what it has started."""
+        self._is_closed = True
         for threads in (self._beside, self._ahead, self._behind):
             threads.shutdown(wait=False, cancel_futures=True)
         self.results, self._started = {}, {}
 
     def value(self, name: str) -> Any:
         if started := self._started.get(name):
-            # Meanwhile another thread may take a step.
-            wait([started])
+            # Waits without the lock, so that another thread may take a step meanwhile.
+            started.exception()
         with self._one_step_at_a_time:
+            if self._is_closed:
+                raise CancelledError
             if name not in self.results:
                 with self.attempt(name):
                     self.results[name] = self._read_source(name) if name in SOURCES else self.compute(name)
                 if (following := _STARTS.get(name)) and following in self._expected:
-                    self._start(following, self._beside if following == CHECKS else self._behind)
+                    self._start(following, self._behind if following == IDS else self._beside)
             return self.results[name]
 
     def compute(self, name: str) -> Any:

@@ -1,9 +1,10 @@
 """One incident, opened for one run."""
 
 from collections.abc import Callable, Collection
+from concurrent.futures import Future
 from contextlib import ExitStack, suppress
 from datetime import UTC, datetime
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, Self
 
@@ -39,11 +40,12 @@ from replay_assets.store.block_store import BlockStore
 from replay_assets.store.fingerprint import content_fingerprint
 from replay_assets.store.last_run import LastRun
 from replay_assets.store.plan_history import PlanHistory
-from replay_assets.store.report_folder import ReportFolder, Written
+from replay_assets.store.report_folder import Draft, ReportFolder, Written
 from replay_assets.store.storage import StateFolder
 from replay_assets.store.versions import code_version, combine
 
 SIGNAL_LOG, PLAN_REPORT, PAGE = "signals.jsonl", "actions.csv", "incident.html"
+LONGEST_REPORT = "clordid.csv"
 # The checks that need a slow step, and so are not among `checks`.
 LATER_CHECKS = {"unwinds_match_excess": BOOK, "deterministic_ids_are_unique": IDS}
 
@@ -61,6 +63,11 @@ def checks_of(name: str, result: Any) -> list[Check]:
     if name == BOOK:
         return [check_unwinds(result)]
     return list(result) if name == CHECKS else [result.check] if name == IDS else []
+
+
+def _discard(made: Future[Written | Draft]) -> None:
+    if not made.cancelled() and not made.exception() and isinstance(draft := made.result(), Draft):
+        draft.close()
 
 
 class Workspace:
@@ -84,6 +91,7 @@ class Workspace:
         self._state = StateFolder(self.out)
         self._plans = PlanHistory(self._state)
         self._keys: dict[str, str] = {}
+        self._made_ahead: dict[str, Future[Written | Draft]] = {}
         self._evidence = ""
         self._blocks = BlockStore(self._state)
         self._steps = Evaluation(self._given, self._announce)
@@ -114,6 +122,8 @@ class Workspace:
 
     def __exit__(self, *exception: object) -> None:
         with self._opened, suppress(OSError):
+            for unused in self._made_ahead.values():
+                unused.add_done_callback(_discard)
             if self._steps.failures:
                 self.reports.announce_outdated()
             if self._steps.failures or PLAN_REPORT in self.written:
@@ -154,6 +164,7 @@ class Workspace:
                     self._record_run()
             if name == PLAN_REPORT:
                 self._progress(f"{PLAN_IS_READY}{self.reports.path_of(name)}")
+            self._make_ahead(LONGEST_REPORT)
         return self.written[name]
 
     def files_of(self, source: str) -> list[EvidenceFile]:
@@ -183,13 +194,26 @@ class Workspace:
         run.write(self._state)
 
     def _renewed(self, name: str) -> Written:
-        asked = {parameter for needed in with_upstream([name]) for parameter in STEPS[needed].parameters}
-        circumstances = combine(*(self._given_key(name, given) for given in CIRCUMSTANCES if given in asked))
+        made = self._made_ahead.pop(name).result() if name in self._made_ahead else self._intact_or_draft(name)
+        if isinstance(made, Draft):
+            return self.reports.write(name, self.key(name), self._circumstances(name), made)
+        self.reused.add(name)
+        return made
+
+    def _intact_or_draft(self, name: str) -> Written | Draft:
         written = self.reports.intact(name)
-        if written and written.circumstances == circumstances:
-            self.reused.add(name)
+        if written and written.circumstances == self._circumstances(name):
             return written
-        return self.reports.write(name, self.key(name), circumstances, self._steps.compute(name))
+        return self.reports.draft(self._steps.compute(name))
+
+    def _circumstances(self, name: str) -> str:
+        asked = {parameter for needed in with_upstream([name]) for parameter in STEPS[needed].parameters}
+        return combine(*(self._given_key(name, given) for given in CIRCUMSTANCES if given in asked))
+
+    def _make_ahead(self, name: str) -> None:
+        """Beside the other reports, which leave a core idle. It still takes its place in its turn."""
+        if self._steps.is_expected(name) and name not in self.written and name not in self._made_ahead:
+            self._made_ahead[name] = self._steps.after_the_ids(partial(self._intact_or_draft, name))
 
     def _announce(self, name: str) -> None:
         if name not in SOURCES or self.survey.sources.get(name):

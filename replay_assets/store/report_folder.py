@@ -1,7 +1,8 @@
 """The reports on disk: each replaced in one step, none left outdated in silence, and nobody else's bytes lost."""
 
 from collections.abc import Callable, Iterable
-from contextlib import suppress
+from contextlib import closing, suppress
+from dataclasses import dataclass
 from decimal import Decimal
 from itertools import count
 from pathlib import Path
@@ -49,6 +50,18 @@ class Written(Content):
     next_digest: str | None = None
 
 
+@dataclass(frozen=True)
+class Draft:
+    """A report that is whole, and not yet in its place."""
+
+    path: Path
+    content: Content
+    rows: int | None
+
+    def close(self) -> None:
+        self.path.unlink(missing_ok=True)
+
+
 _MANIFEST = TypeAdapter(dict[str, Written])
 
 
@@ -88,20 +101,23 @@ class ReportFolder:
             return written
         return None
 
-    def write(self, name: str, key: str, circumstances: str, report: Report) -> Written:
-        last = self._written.get(name)
-        with self._state.draft() as draft:
-            with draft.open("wb") as stream:
+    def draft(self, report: Report) -> Draft:
+        """It touches no report, so any thread may do it."""
+        with self._state.draft() as path:
+            with path.open("wb") as stream:
                 stream.writelines(report.chunks)
-            written = Written(
-                key=key,
-                circumstances=circumstances,
-                earlier=last and (last.earlier if last.key == key else Content(**dict(last))),
-                digest=str(_digest(draft)),
-                rows=report.rows,
+            content = Content(
+                digest=str(_digest(path)),
                 values={figure: json_figure(value) for figure, value in report.figures.items()},
                 decimals=[figure for figure, value in report.figures.items() if isinstance(value, Decimal)],
             )
+            return Draft(path.rename(path.with_suffix(".whole")), content, report.rows)
+
+    def write(self, name: str, key: str, circumstances: str, draft: Draft) -> Written:
+        last = self._written.get(name)
+        earlier = last and (last.earlier if last.key == key else Content(**dict(last)))
+        written = Written(key=key, circumstances=circumstances, earlier=earlier, rows=draft.rows, **dict(draft.content))
+        with closing(draft):
             # Before the move, so that a kill at any point leaves the mix announced.
             self.announce_outdated()
             found = _digest(self.path_of(name))
@@ -109,7 +125,7 @@ class ReportFolder:
                 self._record(name, last.model_copy(update={"digest": found, "next_digest": written.digest}))
             elif found != written.digest:
                 self._keep(name)
-            draft.replace(self.path_of(name))
+            draft.path.replace(self.path_of(name))
         self._record(name, written)
         return written
 

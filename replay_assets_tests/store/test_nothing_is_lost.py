@@ -79,7 +79,7 @@ def test_any_mix_of_edits_and_runs_loses_nothing_and_announces_what_is_old(seed,
         reports = ReportFolder(tmp_path, state, names, lambda name, key, now=evidence: key == now, [])
         for name in dice.sample(names, dice.randint(1, 3)):
             if not reports.intact(name):
-                reports.write(name, evidence, "", Report([f"from {evidence}".encode()]))
+                reports.write(name, evidence, "", reports.draft(Report([f"from {evidence}".encode()])))
             reports.announce_outdated()
         found = {path: path.read_text() for path in tmp_path.rglob("*.txt")}
         assert theirs <= set(found.values())
