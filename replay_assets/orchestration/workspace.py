@@ -131,8 +131,8 @@ class Workspace:
 
     @property
     def results(self) -> dict[str, Any]:
-        """Those computed so far."""
-        return self._steps.results
+        """Those computed so far. A copy, since another thread may add one."""
+        return self._steps.results.copy()
 
     def expect(self, names: Collection[str]) -> None:
         """Say which steps will be asked for, so that the slow ones can start early."""

@@ -32,6 +32,7 @@ ELEVEN = (
     *("modes.csv", "broken.csv", "broken.txt", "window.txt"),
 )
 APPENDED_LINES = 1000
+SMALL_DAY = 50_000
 LOGS = ("signals.jsonl", "sent.csv", "acks.jsonl")
 PEER = "DuckDB peer"
 KINDS = SCENARIOS | {"decimal-prices": replace(SCENARIOS["usual-day"], decimal_prices=True)}
@@ -130,6 +131,13 @@ def record_a_step(incident, out):
         (incident / "recovery.csv").unlink()
 
 
+def bare_reading(incident, *clordid_csv):
+    for path in clordid_csv:
+        path.unlink(missing_ok=True)
+    warm(incident / "data")
+    return measure([sys.executable, "-m", f"{__package__}.bare_reading", incident / "data", *clordid_csv])
+
+
 def with_arrows_index(*arguments):
     """The command with Arrow's own hash table in the place of `TextIndex`, to show whether that earns its place."""
     swap = "from replay_assets.columns import text_index as module; module.TextIndex = module._ArrowIndex"
@@ -172,6 +180,10 @@ def one_round(folder, signals, days):
         result = rerun_after_an_append(usual, out, LOGS)
         yield "A usual day", "everything again, after all three logs grew", same_as_peer(result)
         yield "A usual day", "`done` for one step", record_a_step(usual, out)
+    if "floors" in days:
+        yield "A usual day", "floor: bare reading", bare_reading(usual)
+        result = rerun_after_an_append(generated(folder, "usual-day", SMALL_DAY), out)
+        yield "A usual day", f"floor: the same replay among {SMALL_DAY:,} signals, again", result
     if "arrow-index" in days:
         result = first_run(usual, out, REPORTS, with_arrows_index)
         yield "A usual day", "everything, with Arrow's hash table for the IDs", same_as_peer(result)
@@ -192,6 +204,8 @@ def one_round(folder, signals, days):
         bad = generated(folder, "bad-day", signals)
         yield "A bad day", PEER, peer(bad)
         yield "A bad day", "the eleven", same_as_peer(first_run(bad, out, ELEVEN))
+        if "floors" in days:
+            yield "A bad day", "floor: bare reading and the IDs", bare_reading(bad, out / "clordid.csv")
     if "bad-day-book" in days:
         bad = generated(folder, "bad-day", signals)
         yield "A usual day", "everything on a bad day", first_run(bad, out, REPORTS)
@@ -218,7 +232,7 @@ def main():
     parser.add_argument("--signals", type=int, nargs="+", default=[1_000_000, 10_000_000])
     parser.add_argument("--rounds", type=int, default=3)
     days = ["usual-day", "recovery", "bad-day", "bad-day-book", "decimal-ticks", "decimal-prices"]
-    days += ["untidy", "whole-day", "ui", "arrow-index"]
+    days += ["untidy", "whole-day", "ui", "arrow-index", "floors"]
     parser.add_argument("--days", nargs="+", choices=days, default=days)
     parser.add_argument("--folder", type=Path, help="keeps the generated incidents for the next time")
     arguments = parser.parse_args()

@@ -120,6 +120,22 @@ def test_labels_are_joined_and_compared_as_their_texts(count):
     assert same.tolist() == [cell == [*cells[1], None][row] for cell, row in zip(cells[0], rows, strict=True)]
 
 
+@pytest.mark.parametrize("seed", range(20))
+def test_labels_that_mostly_agree_are_compared_as_their_texts(seed, monkeypatch):
+    monkeypatch.setattr(parallel, "SLICE_ROWS", 37)
+    rng = random.Random(seed)
+    names = [None, *map(str, range(rng.choice([0, 3, 125, 5000])))]
+    ours = rng.choices(names, k=900)
+    theirs = [rng.choice([*names, "other"]) if rng.random() < 0.1 else cell for cell in ours]
+    same = same_labels(*(to_series(pa.array(cells, TEXT).dictionary_encode()) for cells in (ours, theirs)))
+    assert same.tolist() == [one == other for one, other in zip(ours, theirs, strict=True)]
+
+
+def test_repeats_are_found_in_a_slice_of_digests():
+    digests = pa.array([b"aaa", b"bbb", None, b"aaa", b"ccc", None, b"bbb"], pa.binary(3))[1:]
+    assert possibly_repeated(digests).tolist() == [0, 5]
+
+
 def test_texts_are_spread_over_the_flagged_rows():
     column = pa.array(["left out", "a", "", "한"], TEXT)[1:]
     assert spread(column, np.array([0, 1, 1, 0, 1], bool)).to_pylist() == [None, "a", "", None, "한"]

@@ -2,6 +2,7 @@
 
 import os
 import threading
+from concurrent.futures import CancelledError
 from dataclasses import astuple
 
 import pytest
@@ -10,7 +11,15 @@ from replay_assets import EvidenceError, analyze
 from replay_assets.model.findings import PLAN
 from replay_assets.orchestration.catalog import REPORTS
 from replay_assets.orchestration.workspace import Workspace
-from replay_assets_tests.support import CASE_NAMES, copy_case, edit_json, expected_reports, reports_for, withhold_acks
+from replay_assets_tests.support import (
+    CASE_NAMES,
+    copy_case,
+    edit_json,
+    expected_reports,
+    reports_for,
+    wait_for,
+    withhold_acks,
+)
 
 
 def run(incident, names=REPORTS):
@@ -115,6 +124,22 @@ def test_the_user_hears_of_the_plan_before_the_slow_steps(basic):
     heard = []
     analyze(basic, progress=heard.append)
     assert heard.index(f"the plan is ready: {basic / 'actions.csv'}") < heard.index("making ids")
+
+
+def test_a_report_that_was_drafted_ahead_waits_for_its_turn_and_leaves_nothing_behind(basic):
+    scratch = basic / ".replay-assets/scratch"
+    with Workspace(basic) as workspace:
+        workspace.expect(REPORTS)
+        workspace.write_report("actions.csv")
+        wait_for(lambda: any(scratch.glob("*.whole")))
+    wait_for(lambda: not any(scratch.iterdir()))
+    assert [name for name in REPORTS if (basic / name).exists()] == ["actions.csv"]
+
+
+def test_a_closed_workspace_computes_nothing_more(basic):
+    workspace = run(basic, ["crash.txt"])
+    with pytest.raises(CancelledError):
+        workspace.value("messages")
 
 
 def test_damaged_working_files_are_made_again(basic):
