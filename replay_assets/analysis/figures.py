@@ -59,8 +59,8 @@ def mode_figures(replay: Replay) -> Figures:
 def id_figures(ids: Ids, links: Links, duplicates: Duplicates) -> Figures:
     is_order, references = ids.is_order, links.signals["ref"].to_numpy()
     return {
-        "order_signals": int(is_order.sum()),
-        "distinct_deterministic_ids": int(is_order.sum()) - ids.surplus,
+        "order_signals": ids.order_signals,
+        "distinct_deterministic_ids": ids.order_signals - ids.surplus,
         "offsets_sent_twice": duplicates.window.offsets_sent_twice,
         "offsets_with_two_sent_ids": offsets_with_two_ids(duplicates),
         "chain_resolvable": int(holds_at(is_order, references).sum()),

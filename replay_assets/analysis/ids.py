@@ -40,6 +40,10 @@ class Ids:
         return to_mask(self.digests.is_valid())
 
     @property
+    def order_signals(self) -> int:
+        return int(len(self.digests) - self.digests.null_count)
+
+    @property
     def surplus(self) -> int:
         return self.check.failures
 

@@ -66,10 +66,10 @@ def to_series(array: pa.Array) -> pd.Series:
     kind = pd.CategoricalDtype()
     # As unpickling does. The constructor would make a Python object of each category, to see that none is repeated.
     kind.__setstate__({"categories": pd.Index(to_series(array.dictionary).array), "ordered": False})  # type: ignore[attr-defined]
-    return pd.Series(pd.Categorical.from_codes(_codes(array), dtype=kind, validate=False), copy=False)
+    return pd.Series(pd.Categorical.from_codes(label_codes(array), dtype=kind, validate=False), copy=False)
 
 
-def _codes(labelled: pa.Array) -> Ints:
+def label_codes(labelled: pa.Array) -> Ints:
     """-1 for a null."""
     codes: Ints = (labelled.indices.fill_null(-1) if labelled.null_count else labelled.indices).to_numpy()
     return codes
@@ -168,7 +168,7 @@ def _as_one_part(left: pa.Array | str, right: pa.Array | str, separator: str) ->
     pairs = join_text(
         take_or_null(left.dictionary, lefts - 1), take_or_null(right.dictionary, rights - 1), separator=separator
     )
-    first, second = (_codes(side).astype(np.int32) + 1 for side in (left, right))
+    first, second = (label_codes(side).astype(np.int32) + 1 for side in (left, right))
     return pa.DictionaryArray.from_arrays(first * width + second, pairs, safe=False)
 
 
@@ -185,7 +185,7 @@ def per_distinct(values: pa.Array, convert: Callable[[pa.Array], pa.Array]) -> p
 
 def is_in(texts: pa.Array, choices: Iterable[str]) -> Mask:
     if pa.types.is_dictionary(texts.type):
-        return _has_code(_codes(texts), is_in(texts.dictionary, choices))
+        return _has_code(label_codes(texts), is_in(texts.dictionary, choices))
     return to_mask(pc.is_in(texts.cast(TEXT), pa.array(list(choices), TEXT)))
 
 

@@ -110,8 +110,7 @@ def possibly_repeated(texts: pa.Array) -> Ints:
     is_valid = to_mask(texts.is_valid())
 
     def hashed(rows: slice) -> Hashes:
-        hashes = _hash_tails(texts[rows])
-        return np.where(is_valid[rows], hashes, np.arange(rows.start, rows.stop, dtype=np.uint64))
+        return np.where(is_valid[rows], _hash_tails(texts[rows]), np.arange(rows.start, rows.stop, dtype=np.uint64))
 
     rows = _sharing_a_hash(hashed, len(texts))
     return rows[is_valid[rows]]

@@ -104,5 +104,5 @@ def clordid_csv(signals: pd.DataFrame, ids: Ids) -> Report:
         cells = [offsets.take(rows), intents.take(rows), ids.at(rows), ids.at(references[rows])]
         return [*cells, streams.take(rows)] if schemas.STREAM in columns else cells
 
-    count = int(is_order.sum())
+    count = ids.order_signals
     return Report(csv_chunks(columns, len(signals), cells_at), {"order_signals": count}, count)

@@ -86,13 +86,12 @@ def _fix(facts: Facts, ids: Ids, proof: FixProof, language: str) -> str:
     )
     environment.filters["code"] = lambda text: Markup(markdown.code(text))
     environment.filters["n"] = lambda number: None if number is None else grouped(number)
-    order_signals = int(ids.is_order.sum())
     text = environment.get_template(f"fix.{language}.md.j2").render(
         **facts.figures,
         policy=facts.policy,
         proof=proof,
-        order_signals=order_signals,
-        distinct_deterministic_ids=order_signals - ids.surplus,
+        order_signals=ids.order_signals,
+        distinct_deterministic_ids=ids.order_signals - ids.surplus,
         count=lambda number, noun: f"{grouped(number)} {noun}{'' if number == 1 else 's'}",
     )
     return re.sub(r"\n{3,}", "\n\n", text).strip()

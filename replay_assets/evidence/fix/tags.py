@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from replay_assets.columns.amounts import DECIMAL, plain_decimals
-from replay_assets.columns.arrays import NO_TEXT, TEXT, Mask, is_in, join_text, text_bytes, to_mask
+from replay_assets.columns.arrays import NO_TEXT, TEXT, Mask, is_in, join_text, label_codes, text_bytes, to_mask
 from replay_assets.columns.printable import printable
 from replay_assets.columns.rows import group_starts
 from replay_assets.evidence.fix.options import SECRET_TAGS, ImportOptions
@@ -280,7 +280,7 @@ def _cancels_on_disconnect(frames: Frames, logon: Mask, order: Mask) -> Mask:
 
 def _last_signs_of_life(logon: Mask, sender: pa.Array, target: pa.Array) -> Mask:
     """Heartbeats and the like matter only as a party's last word before a Logon or the end: they date a crash."""
-    senders, targets = (party.indices.fill_null(-1).to_numpy() for party in (sender, target))
+    senders, targets = label_codes(sender), label_codes(target)
     order = np.lexsort((senders, targets))
     last = np.empty(len(order), bool)
     last[order] = np.roll(group_starts(senders[order], targets[order]) | logon[order], -1)
